@@ -1,0 +1,78 @@
+"""From a bearer secret to its caller. Nothing is cached, so a revocation holds at once."""
+
+import json
+import logging
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import OperationalError, transaction
+from django.http import HttpRequest
+
+from orunbase.accounts import queries, tokens
+from orunbase.accounts.access import Actor
+from orunbase.accounts.models import TokenKind
+from orunbase.core import clock, errors
+
+logger = logging.getLogger(__name__)
+
+LAST_USED_PRECISION = timedelta(minutes=1)
+
+_ACTOR_KINDS: dict[str, str] = {
+    TokenKind.API_KEY: "service_principal",
+    TokenKind.ACCESS: "user",
+    TokenKind.WORKFLOW: "workflow",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    actor: Actor
+    token: queries.TokenRow
+
+    @property
+    def expired(self) -> bool:
+        return self.token.expires_at is not None and self.token.expires_at <= clock.now()
+
+    @property
+    def read_scopes(self) -> list[str]:
+        return list(json.loads(self.token.read_scopes))
+
+    @property
+    def write_scopes(self) -> list[str]:
+        return list(json.loads(self.token.write_scopes))
+
+
+def bearer_secret(request: HttpRequest) -> str:
+    scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
+    return str(secret.strip()) if scheme.lower() == "bearer" else ""
+
+
+def identify(secret: str) -> Caller | None:
+    """The holder of a token that is not revoked. It may have expired."""
+    token = queries.unrevoked_token(tokens.digest_of(secret)) if secret else None
+    return Caller(Actor(token.actor_id, _ACTOR_KINDS[token.kind], token.name), token) if token else None
+
+
+def authenticate(secret: str, *, allow_expired: bool = False) -> Caller:
+    if not secret:
+        raise errors.unauthenticated(
+            "Send a token as 'Authorization: Bearer …'. Set ORUN_TOKEN, or run `orun auth login`."
+        )
+    caller = identify(secret)
+    if caller is None or (caller.expired and not allow_expired):
+        raise errors.unauthenticated(
+            "The token is unknown, expired or revoked. Use a new one, or run `orun auth login`."
+        )
+    _note_use(caller.token)
+    return caller
+
+
+def _note_use(token: queries.TokenRow) -> None:
+    now = clock.now()
+    if token.last_used_at is None or now - token.last_used_at >= LAST_USED_PRECISION:
+        try:
+            with transaction.atomic():
+                queries.mark_used(token.id, now)
+        except OperationalError as failure:
+            # Reads go on working while the disk is full.
+            logger.warning("A token's last use was not saved: %s", failure)

@@ -1,0 +1,43 @@
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from django.db import transaction
+
+from orunbase.accounts import organizations
+from orunbase.accounts.access import COMMAND_LINE, Access
+from orunbase.accounts.models import Organization
+from orunbase.core import commands
+
+
+class Command(commands.Command):
+    help = "Create, change or list organizations."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        verbs = self.verbs(parser)
+        create = verbs.add_parser("create", help="create an organization and print its id")
+        create.add_argument("slug")
+        create.add_argument("--name", help="the name to show (default: the slug)")
+        change = verbs.add_parser("set", help="change an organization")
+        change.add_argument("org")
+        change.add_argument("--name")
+        change.add_argument("--retention-days", type=int, metavar="N", help="keep finished runs N days; 0 is for ever")
+        verbs.add_parser("list", help="list the organizations")
+
+    def handle_create(self, slug: str, name: str | None, **_: Any) -> None:
+        self.stdout.write(organizations.create(COMMAND_LINE, name=name or slug, slug=slug).id)
+
+    @transaction.atomic
+    def handle_set(self, org: str, name: str | None, retention_days: int | None, **_: Any) -> None:
+        if name is None and retention_days is None:
+            raise CommandError("Nothing to change. Give --name or --retention-days.")
+        access = Access.of_command_line(organizations.find(org))
+        if name is not None:
+            organizations.rename(access, name)
+        if retention_days is not None:
+            organizations.set_run_retention(access, retention_days or None)
+
+    def handle_list(self, **_: Any) -> None:
+        rows = (
+            Organization.objects.live().order_by("slug").values_list("slug", "id", "ref", "run_retention_days", "name")
+        )
+        self.table(["SLUG", "ID", "REF", "RETENTION DAYS", "NAME"], rows)

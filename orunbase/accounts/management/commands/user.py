@@ -1,0 +1,64 @@
+import sys
+from getpass import getpass
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from django.db import transaction
+
+from orunbase.accounts import members, organizations
+from orunbase.accounts.access import COMMAND_LINE, Access
+from orunbase.accounts.models import User
+from orunbase.accounts.policy import Role
+from orunbase.core import commands
+
+
+def read_password() -> str:
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().rstrip("\r\n")
+    password = getpass("Password: ")
+    if getpass("Password again: ") != password:
+        raise CommandError("The two passwords differ.")
+    return password
+
+
+class Command(commands.Command):
+    help = "Create or list people, or set a password."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        verbs = self.verbs(parser)
+        create = verbs.add_parser("create", help="create a person; the password comes from a prompt or a pipe")
+        create.add_argument("email")
+        create.add_argument("--org", help="an organization to join")
+        create.add_argument("--role", type=str.lower, choices=Role.values, help="the role there (default: builder)")
+        create.add_argument("--operator", action="store_true", help="may manage every organization")
+        verbs.add_parser("password", help="set a person's password, from a prompt or a pipe").add_argument("email")
+        verbs.add_parser("list", help="list people and their roles").add_argument("org", nargs="?")
+
+    def handle_create(self, email: str, org: str | None, role: str | None, operator: bool, **_: Any) -> None:
+        if role and not org:
+            raise CommandError("--role needs --org.")
+        email = members.checked_email(email)
+        organization = organizations.find(org) if org else None
+        password = read_password()
+        with transaction.atomic():
+            user = members.create_user(COMMAND_LINE, email=email, password=password, operator=operator)
+            if organization:
+                members.add(Access.of_command_line(organization), user, role or Role.BUILDER)
+        self.stdout.write(user.id)
+
+    def handle_password(self, email: str, **_: Any) -> None:
+        user = User.objects.filter(email=members.checked_email(email)).first()
+        if user is None:
+            raise CommandError(f"Nobody has the address {email!r}. `orunbase user list` shows who is here.")
+        members.set_password(COMMAND_LINE, user, read_password())
+
+    def handle_list(self, org: str | None, **_: Any) -> None:
+        users = User.objects.order_by("email").prefetch_related("memberships__organization")
+        if org:
+            users = users.filter(memberships__organization=organizations.find(org))
+        self.table(["EMAIL", "ID", "ROLES"], ([user.email, user.id, ", ".join(_roles(user))] for user in users))
+
+
+def _roles(user: User) -> list[str]:
+    memberships = [member for member in user.memberships.all() if not member.organization.deleted_at]
+    return ["operator"] * user.is_operator + [f"{member.role} of {member.organization}" for member in memberships]

@@ -1,0 +1,98 @@
+"""People, and their roles in organizations."""
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.db import IntegrityError, transaction
+
+from orunbase.accounts import audit
+from orunbase.accounts.access import Access, Actor
+from orunbase.accounts.models import Membership, Organization, User
+from orunbase.accounts.policy import Role
+from orunbase.core import errors
+
+
+def checked_email(email: str) -> str:
+    email = email.strip().lower()
+    try:
+        validate_email(email)
+        User._meta.get_field("email").run_validators(email)
+    except ValidationError:
+        raise errors.invalid("email", f"{email!r} is not an email address.") from None
+    return email
+
+
+def checked_role(role: str) -> str:
+    if role not in Role.values:
+        raise errors.invalid("role", f"Must be one of: {', '.join(Role.values)}.")
+    return role
+
+
+def _assign_password(user: User, password: str) -> None:
+    try:
+        validate_password(password, user)
+    except ValidationError as weak:
+        raise errors.invalid_fields({"password": weak.messages}) from None
+    user.set_password(password)
+
+
+def create_user(actor: Actor, *, email: str, password: str, display_name: str = "", operator: bool = False) -> User:
+    user = User(email=checked_email(email), display_name=display_name, is_operator=operator)
+    _assign_password(user, password)
+    try:
+        with transaction.atomic():
+            user.save(force_insert=True)
+            audit.entry(actor, None, "user.created", user.email, operator=operator).save()
+    except IntegrityError:
+        raise errors.conflict(f"{user.email} already has an account.") from None
+    return user
+
+
+def set_password(actor: Actor, user: User, password: str) -> None:
+    _assign_password(user, password)
+    with transaction.atomic():
+        user.save(update_fields=["password"])
+        audit.entry(actor, None, "user.password_set", user.email).save()
+
+
+@transaction.atomic
+def add(access: Access, user: User, role: str) -> Membership:
+    access.require_everywhere("organization.member.add")
+    if checked_role(role) == Role.OWNER:
+        access.require("organization.owner.write")
+    try:
+        membership = Membership.objects.create(organization=access.organization, user=user, role=role)
+    except IntegrityError:
+        raise errors.conflict(f"{user.email} is already a member of {access.organization}.") from None
+    audit.record(access, "member.added", user.email, role=role)
+    return membership
+
+
+@transaction.atomic
+def change_role(access: Access, user: User, role: str) -> None:
+    access.require_everywhere("organization.member.update")
+    membership = _lock_for_change(access, user, checked_role(role))
+    audit.record(access, "member.role_changed", user.email, role=role, previous=membership.role)
+    membership.role = role
+    membership.save(update_fields=["role"])
+
+
+@transaction.atomic
+def remove(access: Access, user: User) -> None:
+    access.require_everywhere("organization.member.remove")
+    _lock_for_change(access, user, None).delete()
+    audit.record(access, "member.removed", user.email)
+
+
+def _lock_for_change(access: Access, user: User, new_role: str | None) -> Membership:
+    # The organization's row is the lock, so that two owners cannot each remove the other.
+    organization = Organization.objects.select_for_update(no_key=True).get(pk=access.organization.pk)
+    membership = organization.memberships.filter(user=user).first()
+    if membership is None:
+        raise errors.not_found(f"{user.email} is not a member of {organization}.")
+    if Role.OWNER in (membership.role, new_role):
+        access.require("organization.owner.write")
+    other_owners = organization.memberships.filter(role=Role.OWNER).exclude(user=user)
+    if membership.role == Role.OWNER and new_role != Role.OWNER and not other_owners.exists():
+        raise errors.conflict(f"{user.email} is the last owner of {organization}. Make someone else an owner first.")
+    return membership

@@ -1,0 +1,94 @@
+import secrets
+
+from django.db import models
+
+from orunbase.accounts.models.users import User
+from orunbase.accounts.policy import Role
+from orunbase.core import clock
+from orunbase.core.columns import ByteOrderedField, PrefixedIdField
+from orunbase.core.ids import CROCKFORD
+
+MAX_CLAIM_WAIT_SECONDS = 1800
+
+
+def new_workspace_ref() -> str:
+    return "ws_" + "".join(secrets.choice(CROCKFORD) for _ in range(8))
+
+
+class OrganizationQuerySet(models.QuerySet["Organization"]):
+    def live(self) -> "OrganizationQuerySet":
+        return self.filter(deleted_at=None)
+
+
+class Organization(models.Model):
+    """A tenant, which the CLI calls a workspace. A deleted one stays, marked, until it is purged."""
+
+    id = PrefixedIdField("org")
+    ref = models.CharField("workspace ref", max_length=11, unique=True, default=new_workspace_ref, editable=False)
+    slug = ByteOrderedField(max_length=63)
+    name = models.CharField(max_length=100)
+    run_retention_days = models.PositiveIntegerField(
+        null=True, blank=True, help_text="How long finished runs and their logs stay. Empty keeps them for ever."
+    )
+    created_at = models.DateTimeField(default=clock.now, editable=False)
+    deleted_at = models.DateTimeField(null=True, editable=False)
+
+    objects = OrganizationQuerySet.as_manager()
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=["slug"], condition=models.Q(deleted_at=None), name="organization_slug"),
+        )
+
+    def __str__(self) -> str:
+        return self.slug
+
+
+class Membership(models.Model):
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="memberships", db_index=False)
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role.choices)
+    created_at = models.DateTimeField(default=clock.now, editable=False)
+
+    class Meta:
+        verbose_name = "member"
+        constraints = (models.UniqueConstraint(fields=["organization", "user"], name="one_membership"),)
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.organization}"
+
+
+class Project(models.Model):
+    id = PrefixedIdField("prj")
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="projects", db_index=False)
+    slug = ByteOrderedField(max_length=63)
+    name = models.CharField(max_length=100)
+    claim_wait_seconds = models.PositiveIntegerField(
+        default=0, help_text="How long the server holds a claim that cannot be granted yet. 0 answers at once."
+    )
+    # The CI settings are the project's, so that they outlast a link.
+    oidc_enabled = models.BooleanField("OIDC enabled", default=True)
+    api_key_enabled = models.BooleanField("API keys enabled", default=True)
+    allowed_ref_pattern = models.CharField(max_length=255, null=True, blank=True)  # noqa: DJ001
+    allowed_environments = models.JSONField(null=True, blank=True)
+    created_at = models.DateTimeField(default=clock.now, editable=False)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["organization", "slug"], name="project_slug"),)
+
+    def __str__(self) -> str:
+        return self.slug
+
+
+class Environment(models.Model):
+    id = PrefixedIdField("env")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="environments", db_index=False)
+    slug = ByteOrderedField(max_length=100)
+    name = models.CharField(max_length=100)
+    created_at = models.DateTimeField(default=clock.now, editable=False)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["project", "slug"], name="environment_slug"),)
+
+    def __str__(self) -> str:
+        return self.slug

@@ -1,0 +1,66 @@
+"""Creating and changing organizations."""
+
+from django.db import IntegrityError, transaction
+from django.db.models import Q
+
+from orunbase.accounts import audit, slugs
+from orunbase.accounts.access import Access, Actor
+from orunbase.accounts.models import Membership, Organization, Token, User
+from orunbase.accounts.policy import Role
+from orunbase.core import clock, errors
+
+MAX_RETENTION_DAYS = 36500
+
+
+def find(reference: str) -> Organization:
+    """By id, workspace ref or slug, with no check of who asks."""
+    named = Q(id=reference) | Q(ref=reference) | Q(slug=reference.lower())
+    organization = Organization.objects.live().filter(named).first() if reference.isprintable() else None
+    if organization is None:
+        raise errors.not_found(f"There is no organization {reference!r}. `orunbase org list` shows them.")
+    return organization
+
+
+@transaction.atomic
+def create(actor: Actor, *, name: str, slug: str | None = None, owner: User | None = None) -> Organization:
+    slug = slugs.checked_slug(slug or slugs.derive(name))
+    if slug in slugs.RESERVED:
+        raise errors.invalid("slug", f"{slug!r} is reserved for the server's own pages. Choose another.")
+    try:
+        organization = Organization.objects.create(slug=slug, name=slugs.checked_name(name))
+    except IntegrityError:
+        raise errors.conflict(f"The slug {slug!r} is taken. Choose another.") from None
+    if owner:
+        Membership.objects.create(organization=organization, user=owner, role=Role.OWNER)
+    audit.entry(actor, organization, "organization.created", slug, owner=owner and owner.email).save()
+    return organization
+
+
+@transaction.atomic
+def rename(access: Access, name: str) -> None:
+    access.require_everywhere("organization.update")
+    access.organization.name = slugs.checked_name(name)
+    access.organization.save(update_fields=["name"])
+    audit.record(access, "organization.renamed", access.organization.slug, name=access.organization.name)
+
+
+@transaction.atomic
+def set_run_retention(access: Access, days: int | None) -> None:
+    access.require_everywhere("organization.update")
+    if days is not None and not 1 <= days <= MAX_RETENTION_DAYS:
+        raise errors.invalid("run_retention_days", f"Must be from 1 to {MAX_RETENTION_DAYS} days.")
+    access.organization.run_retention_days = days
+    access.organization.save(update_fields=["run_retention_days"])
+    audit.record(access, "organization.retention_set", access.organization.slug, days=days)
+
+
+@transaction.atomic
+def delete(access: Access) -> None:
+    """Mark it, which frees its slug, and revoke its tokens. A background duty purges the rest."""
+    access.require_everywhere("organization.delete")
+    organization = access.organization
+    organization.deleted_at = clock.now()
+    organization.save(update_fields=["deleted_at"])
+    Token.objects.filter(organization=organization, revoked_at=None).update(revoked_at=organization.deleted_at)
+    # Kept outside the organization, so that it outlasts the purge.
+    audit.entry(access.actor, None, "organization.deleted", organization.slug, id=organization.id).save()

@@ -1,0 +1,79 @@
+"""Creating and changing projects and their environments."""
+
+from collections.abc import Iterable
+
+from django.db import IntegrityError, transaction
+from django.db.models import Q
+
+from orunbase.accounts import audit, slugs
+from orunbase.accounts.access import Access
+from orunbase.accounts.models import MAX_CLAIM_WAIT_SECONDS, Environment, Organization, Project
+from orunbase.core import errors
+
+FIRST_ENVIRONMENTS = ("dev", "staging", "production")
+
+
+def named(reference: str, through: str = "") -> Q:
+    """Matches a project by id or slug. `through` is the path to it, such as "project__"."""
+    return Q(**{f"{through}id": reference}) | Q(**{f"{through}slug": reference.lower()})
+
+
+def find(organization: Organization, reference: str) -> Project:
+    project = organization.projects.filter(named(reference)).first() if reference.isprintable() else None
+    if project is None:
+        raise errors.not_found(f"{organization} has no project {reference!r}. `orunbase project list` shows them.")
+    return project
+
+
+@transaction.atomic
+def create(access: Access, *, name: str, slug: str | None = None) -> Project:
+    access.require_everywhere("project.create")
+    slug = slugs.checked_slug(slug or slugs.derive(name))
+    try:
+        project = Project.objects.create(organization=access.organization, slug=slug, name=slugs.checked_name(name))
+    except IntegrityError:
+        raise errors.conflict(f"{access.organization} already has a project {slug!r}. Choose another slug.") from None
+    register_environments(project, FIRST_ENVIRONMENTS)
+    audit.record(access, "project.created", slug, project)
+    return project
+
+
+@transaction.atomic
+def rename(access: Access, project: Project, name: str) -> None:
+    access.require("project.update", project)
+    project.name = slugs.checked_name(name)
+    project.save(update_fields=["name"])
+    audit.record(access, "project.renamed", project.slug, project, name=project.name)
+
+
+@transaction.atomic
+def set_claim_wait(access: Access, project: Project, seconds: int) -> None:
+    access.require("project.update", project)
+    if not 0 <= seconds <= MAX_CLAIM_WAIT_SECONDS:
+        raise errors.invalid("claim_wait_seconds", f"Must be from 0 to {MAX_CLAIM_WAIT_SECONDS} seconds.")
+    project.claim_wait_seconds = seconds
+    project.save(update_fields=["claim_wait_seconds"])
+    audit.record(access, "project.claim_wait_set", project.slug, project, seconds=seconds)
+
+
+@transaction.atomic
+def create_environment(access: Access, project: Project, *, name: str, slug: str | None = None) -> Environment:
+    access.require("environment.create", project)
+    name = slugs.checked_name(name)
+    field, slug = ("slug", slug.strip().lower()) if slug else ("name", name.lower())
+    if not slugs.ENVIRONMENT_SLUG.fullmatch(slug):
+        raise errors.invalid(field, "An environment's slug must be 1 to 100 of a-z, 0-9, ., _ and -.")
+    try:
+        environment = Environment.objects.create(project=project, slug=slug, name=name)
+    except IntegrityError:
+        raise errors.conflict(f"{project} already has an environment {slug!r}.") from None
+    audit.record(access, "environment.created", slug, project)
+    return environment
+
+
+def register_environments(project: Project, names: Iterable[str]) -> None:
+    """Add the environments that a run or a catalog mentions. A name that is no slug is passed over."""
+    wanted = {name.lower(): name for name in names if slugs.ENVIRONMENT_SLUG.fullmatch(name.lower())}
+    # Sorted, so that two transactions cannot wait on each other's new rows.
+    new = [Environment(project=project, slug=slug, name=wanted[slug]) for slug in sorted(wanted)]
+    Environment.objects.bulk_create(new, batch_size=1000, ignore_conflicts=True)

@@ -1,0 +1,66 @@
+"""The two look-ups that every API request makes."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from orunbase.core import sql
+
+
+class TokenRow(NamedTuple):
+    id: int
+    kind: str
+    actor_id: str
+    name: str
+    user_id: str | None
+    organization_id: str | None
+    project_id: str | None
+    role: str
+    read_scopes: str
+    write_scopes: str
+    expires_at: datetime | None
+    last_used_at: datetime | None
+
+
+def unrevoked_token(digest: str) -> TokenRow | None:
+    found = sql.row(
+        """SELECT t.id, t.kind, t.actor_id, t.name, t.user_id, t.organization_id, t.project_id, t.role,
+                  CAST(t.read_scopes AS text), CAST(t.write_scopes AS text), t.expires_at, t.last_used_at
+           FROM accounts_token t LEFT JOIN accounts_user u ON u.id = t.user_id
+           WHERE t.digest = %s AND t.revoked_at IS NULL AND (t.user_id IS NULL OR u.is_active)""",
+        digest,
+    )
+    return TokenRow._make(found) if found else None
+
+
+def mark_used(token_id: int, now: datetime) -> None:
+    sql.execute("UPDATE accounts_token SET last_used_at = %s WHERE id = %s", now, token_id)
+
+
+ORGANIZATION_COLUMNS = ("id", "ref", "slug", "name")
+PROJECT_COLUMNS = ("id", "organization_id", "slug", "name", "claim_wait_seconds", "api_key_enabled")
+
+_TENANT = f"""{", ".join(f"o.{name}" for name in ORGANIZATION_COLUMNS)},
+              {", ".join(f"p.{name}" for name in PROJECT_COLUMNS)}"""
+
+
+def tenants(token: TokenRow, organization: tuple[str, str] | None, project: tuple[str, str] | None) -> list[sql.Row]:
+    """At most two rows of role, organization and project that the token can see.
+
+    `organization` and `project` are each a column and the value that it must have, or None for any.
+    The project's columns are null where none matches.
+    """
+    if token.user_id:
+        role, owner = "m.role", token.user_id
+        members, mine = "JOIN accounts_membership m ON m.organization_id = o.id", "m.user_id = %s"
+    else:
+        role, owner = "''", token.organization_id or ""
+        members, mine = "", "o.id = %s"
+    return sql.rows(
+        f"""SELECT {role}, {_TENANT} FROM accounts_organization o {members}
+            LEFT JOIN accounts_project p ON p.organization_id = o.id {f"AND p.{project[0]} = %s" if project else ""}
+            WHERE {mine} AND o.deleted_at IS NULL {f"AND o.{organization[0]} = %s" if organization else ""}
+            ORDER BY p.id IS NULL LIMIT 2""",
+        *(project[1:] if project else ()),
+        owner,
+        *(organization[1:] if organization else ()),
+    )

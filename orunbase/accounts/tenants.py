@@ -1,0 +1,64 @@
+"""From the organization and project in a path to the caller's access there."""
+
+from orunbase.accounts import queries
+from orunbase.accounts.access import Access, no_organization, no_project
+from orunbase.accounts.authentication import Caller
+from orunbase.accounts.models import Organization, Project
+from orunbase.core import errors, sql
+
+LOCAL = "_local"
+
+_NO_PROJECT = ("id", "")
+_PROJECT_START = 1 + len(queries.ORGANIZATION_COLUMNS)
+
+
+def _criterion(reference: str) -> tuple[str, str] | None:
+    if reference == LOCAL:
+        return None
+    if not reference.isprintable():
+        return ("id", "")
+    if reference.startswith(("org_", "prj_")):
+        return ("id", reference)
+    return ("slug", reference.lower())
+
+
+def _organization_criterion(reference: str) -> tuple[str, str] | None:
+    if reference.startswith("ws_") and reference.isprintable():
+        return ("ref", f"ws_{reference[3:].upper()}")
+    return _criterion(reference)
+
+
+def _ambiguous() -> errors.ApiError:
+    # Not a 404, whose message the CLI would hide.
+    return errors.conflict("This credential reaches more than one project. Set ORUN_WORKSPACE and ORUN_PROJECT.")
+
+
+def _access(caller: Caller, row: sql.Row) -> Access:
+    organization = Organization.from_db("default", queries.ORGANIZATION_COLUMNS, row[1:_PROJECT_START])
+    return Access(caller.actor, organization, row[0] or caller.token.role, caller.token.project_id)
+
+
+def organization_access(caller: Caller, reference: str) -> Access:
+    rows = queries.tenants(caller.token, _organization_criterion(reference), _NO_PROJECT)
+    if not rows:
+        raise no_organization()
+    if len(rows) > 1:
+        raise _ambiguous()
+    return _access(caller, rows[0])
+
+
+def project_access(caller: Caller, organization_reference: str, project_reference: str) -> tuple[Access, Project]:
+    bound = caller.token.project_id
+    wanted = _criterion(project_reference) or (("id", bound) if bound else None)
+    rows = queries.tenants(caller.token, _organization_criterion(organization_reference), wanted)
+    if not rows:
+        raise no_organization()
+    rows = [row for row in rows if row[_PROJECT_START] and bound in (None, row[_PROJECT_START])]
+    if not rows:
+        raise no_project()
+    if len(rows) > 1:
+        raise _ambiguous()
+    access = _access(caller, rows[0])
+    project = Project.from_db("default", queries.PROJECT_COLUMNS, rows[0][_PROJECT_START:])
+    project.organization = access.organization
+    return access, project

@@ -1,0 +1,87 @@
+"""Issuing and revoking bearer tokens."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from django.db import IntegrityError, transaction
+
+from orunbase.accounts import audit, members, scopes, slugs
+from orunbase.accounts.access import Access
+from orunbase.accounts.models import Project, Token, TokenKind
+from orunbase.accounts.policy import Role
+from orunbase.core import clock, errors
+from orunbase.core.ids import new_id
+
+PREFIXES: dict[str, str] = {TokenKind.API_KEY: "sk_", TokenKind.ACCESS: "ocat_", TokenKind.WORKFLOW: "ocwt_"}
+SHORT_LIFE = timedelta(minutes=15)  # of access and workflow tokens
+MAX_LIFE_DAYS = 36500
+
+
+def digest_of(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def issue(kind: str, **fields: Any) -> tuple[Token, str]:
+    """Store a new token, and return it with its secret, which nothing can show again."""
+    secret = PREFIXES[kind] + secrets.token_hex(32)
+    hint = secret[: len(PREFIXES[kind]) + 4]
+    return Token.objects.create(kind=kind, digest=digest_of(secret), hint=hint, **fields), secret
+
+
+@transaction.atomic
+def create_api_key(
+    access: Access,
+    *,
+    name: str,
+    role: str = "",
+    project: Project | None = None,
+    read_scopes: Iterable[str] = (),
+    write_scopes: Iterable[str] = (),
+    expires_in_days: int | None = None,
+) -> tuple[Token, str]:
+    access.require_everywhere("organization.api_key.create")
+    access.require("project.read", project)
+    if role and members.checked_role(role) == Role.OWNER:
+        access.require("organization.owner.write")
+    if expires_in_days is not None and not 1 <= expires_in_days <= MAX_LIFE_DAYS:
+        raise errors.invalid("expires_in_days", f"Must be from 1 to {MAX_LIFE_DAYS} days.")
+    name, now = slugs.checked_name(name), clock.now()
+    grant = {
+        "role": role,
+        "read_scopes": scopes.checked("read_scopes", read_scopes),
+        "write_scopes": scopes.checked("write_scopes", write_scopes),
+    }
+    # An expired key gives up its name.
+    namesakes = Token.objects.filter(organization=access.organization, kind=TokenKind.API_KEY, name=name)
+    namesakes.filter(revoked_at=None, expires_at__lte=now).update(revoked_at=now)
+    try:
+        token, secret = issue(
+            TokenKind.API_KEY,
+            actor_id=new_id("sa"),
+            name=name,
+            organization=access.organization,
+            project=project,
+            expires_at=now + timedelta(days=expires_in_days) if expires_in_days else None,
+            **grant,
+        )
+    except IntegrityError:
+        message = f"{access.organization} already has a live key named {name!r}. Revoke it, or choose another name."
+        raise errors.conflict(message) from None
+    expires_at = clock.rfc3339(token.expires_at)
+    audit.record(access, "api_key.created", name, project, id=token.actor_id, expires_at=expires_at, **grant)
+    return token, secret
+
+
+@transaction.atomic
+def revoke_api_key(access: Access, name: str) -> None:
+    access.require_everywhere("organization.api_key.revoke")
+    live = Token.objects.filter(organization=access.organization, kind=TokenKind.API_KEY, revoked_at=None)
+    token = live.select_for_update(no_key=True).filter(name=slugs.checked_name(name)).first()
+    if token is None:
+        raise errors.not_found(f"{access.organization} has no live key named {name!r}.")
+    token.revoked_at = clock.now()
+    token.save(update_fields=["revoked_at"])
+    audit.record(access, "api_key.revoked", token.name, token.project, id=token.actor_id)

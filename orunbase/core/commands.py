@@ -1,0 +1,84 @@
+"""The base of every `orunbase` command."""
+
+import argparse
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import InterfaceError, OperationalError
+
+from orunbase.core import schema
+from orunbase.core.errors import ApiError
+
+
+class OneLineParser(CommandParser):
+    def error(self, message: str) -> NoReturn:
+        if self.called_from_command_line:
+            self.exit(2, f"{self.prog}: {message} (see --help)\n")
+        raise CommandError(message)
+
+
+class Command(BaseCommand):
+    """Migrates first, and turns a mistake into one line on standard error.
+
+    A command with verbs adds them with `verbs(parser)` and has a `handle_<verb>` method for each.
+    """
+
+    requires_system_checks = ()
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--traceback",
+        "--no-color",
+        "--force-color",
+    }
+    migrates = True
+
+    def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand, **options)
+        # Django offers no hook for the parser's class. Subparsers inherit it.
+        parser.__class__ = OneLineParser
+        return parser
+
+    def verbs(self, parser: CommandParser) -> "argparse._SubParsersAction[CommandParser]":
+        return parser.add_subparsers(dest="verb", required=True)
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            if self.migrates:
+                schema.migrate()
+            return super().execute(*args, **options)
+        except ApiError as refusal:
+            raise CommandError(refusal.message) from refusal
+        except (OperationalError, InterfaceError) as failure:
+            raise CommandError(f"The database failed: {' '.join(str(failure).split())}") from failure
+        except OSError as failure:
+            raise CommandError(str(failure)) from failure
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        options = vars(self._parser_for(argv).parse_args(argv[2:]))
+        try:
+            self.execute(*options.pop("args", ()), **options)
+        except CommandError as mistake:
+            if options["traceback"]:
+                raise
+            self.stderr.write(f"orunbase {argv[1]}: {mistake}")
+            sys.exit(mistake.returncode)
+        except KeyboardInterrupt:
+            sys.exit(130)
+
+    def _parser_for(self, argv: list[str]) -> CommandParser:
+        self._called_from_command_line = True
+        return self.create_parser(argv[0], argv[1])
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        getattr(self, f"handle_{options['verb']}")(**options)
+
+    def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        lines = [list(headings), *(["-" if cell in (None, "") else str(cell) for cell in row] for row in rows)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for line in lines:
+            self.stdout.write("  ".join(map(str.ljust, line, widths)).rstrip())

@@ -1,0 +1,29 @@
+"""Background work that `serve` repeats. An app declares its own in a module named `duties`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+Work = Callable[[], bool | None]
+
+
+@dataclass(frozen=True)
+class Duty:
+    work: Work
+    every: float
+    urgent: bool
+
+
+registered: list[Duty] = []
+
+
+def duty(*, every: float, urgent: bool = False) -> Callable[[Work], Work]:
+    """Run a function every so many seconds, in every worker of every node at once.
+
+    It does one small batch, and returns True if there is more, to be called again straight away.
+    """
+
+    def register(work: Work) -> Work:
+        registered.append(Duty(work, every, urgent))
+        return work
+
+    return register

@@ -1,0 +1,68 @@
+"""The one exception that carries a refusal to the API, the console and the commands."""
+
+from typing import Any
+
+
+class ApiError(Exception):
+    def __init__(
+        self,
+        status: int,
+        code: str,
+        message: str,
+        details: dict[str, Any] | None = None,
+        headers: dict[str, str] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+        self.message = message
+        self.details = details or {}
+        self.headers = headers or {}
+
+
+def bad_request(message: str) -> ApiError:
+    return ApiError(400, "bad_request", message)
+
+
+def unauthenticated(message: str) -> ApiError:
+    return ApiError(401, "unauthenticated", message, headers={"WWW-Authenticate": "Bearer"})
+
+
+def forbidden(message: str, **details: Any) -> ApiError:
+    return ApiError(403, "forbidden", message, details)
+
+
+def not_found(message: str, **details: Any) -> ApiError:
+    return ApiError(404, "not_found", message, details)
+
+
+def conflict(message: str, **details: Any) -> ApiError:
+    return ApiError(409, "conflict", message, details)
+
+
+def object_missing(digest: str) -> ApiError:
+    return ApiError(412, "object_missing", f"The object {digest} is not stored. Upload it first.", {"digest": digest})
+
+
+def too_large(what: str, max_bytes: int, **details: Any) -> ApiError:
+    message = f"{what} is over the limit of {max_bytes:,} bytes."
+    return ApiError(413, "payload_too_large", message, {"maxBytes": max_bytes, **details})
+
+
+def invalid_fields(fields: dict[str, list[str]]) -> ApiError:
+    # The CLI prints only the message, so it repeats the first few causes.
+    causes = [f"{name}: {messages[0]}" for name, messages in list(fields.items())[:3]]
+    return ApiError(422, "validation_failed", " ".join(causes), {"fields": fields})
+
+
+def invalid(field: str, message: str) -> ApiError:
+    return invalid_fields({field: [message]})
+
+
+def rate_limited(retry_after: int) -> ApiError:
+    message = f"Too many attempts. Try again in {retry_after} seconds."
+    return ApiError(429, "rate_limited", message, headers={"Retry-After": str(retry_after)})
+
+
+def unavailable(message: str) -> ApiError:
+    return ApiError(503, "internal_error", message, headers={"Retry-After": "1"})

@@ -1,0 +1,74 @@
+"""Parameterised SQL that both databases run, for the paths where the ORM costs too much.
+
+Times go in and come out as aware datetimes. SQLite gives booleans as 0 and 1.
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from django.db import connections
+
+Row = tuple[Any, ...]
+
+
+def _connection() -> Any:
+    return connections["default"]
+
+
+POSTGRES = _connection().vendor == "postgresql"
+
+# A SQLite transaction already excludes every other writer. The weaker PostgreSQL lock lets others
+# go on inserting rows that refer to the locked one.
+FOR_UPDATE = "FOR NO KEY UPDATE" if POSTGRES else ""
+
+# A select-list item: the database's clock, which every node shares.
+NOW = (
+    "date_trunc('milliseconds', clock_timestamp())"
+    if POSTGRES
+    else """strftime('%%Y-%%m-%%d %%H:%%M:%%f', 'now') AS "now [datetime]\""""
+)
+
+
+def rows(statement: str, *params: Any) -> list[Row]:
+    database = _connection()
+    with database.plain_cursor() as cursor, database.wrap_database_errors:
+        cursor.execute(statement, params)
+        found: list[Row] = cursor.cursor.fetchall()
+        return found
+
+
+def row(statement: str, *params: Any) -> Row | None:
+    found = rows(statement, *params)
+    return found[0] if found else None
+
+
+def execute(statement: str, *params: Any) -> int:
+    """Run a write inside the caller's `atomic()`, and count the rows that it changed."""
+    with _connection().plain_cursor() as cursor:
+        cursor.execute(statement, params)
+        changed: int = cursor.rowcount
+        return changed
+
+
+def insert_many(table: str, columns: Sequence[str], values: Iterable[Sequence[Any]]) -> None:
+    database = _connection()
+    target = f"{table} ({', '.join(map(database.ops.quote_name, columns))})"
+    with database.cursor() as cursor, database.wrap_database_errors:
+        if POSTGRES:
+            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for value in values:
+                    copy.write_row(value)
+        else:
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", values)
+
+
+def exclusive(name: str) -> AbstractContextManager[None]:
+    """A lock across all processes and nodes that holds no transaction."""
+    section: AbstractContextManager[None] = _connection().exclusive(name)
+    return section
+
+
+def drop_broken_connection() -> None:
+    """Call between jobs, so that a database restart fails no request that comes after it."""
+    _connection().close_if_dropped()

@@ -1,0 +1,80 @@
+"""The ASGI handler: Django's requests and responses, on fixed pools and with bounded bodies."""
+
+import time
+from functools import partial
+from typing import IO, Any
+
+from django.core.exceptions import RequestAborted
+from django.core.handlers.asgi import ASGIHandler, ASGIRequest
+from django.core.handlers.base import BaseHandler
+from django.http import HttpRequest, HttpResponseBase
+
+from orunbase.core import bodies, errors, replies
+from orunbase.core.ids import current_request_id, new_request_id
+from orunbase.core.middleware import is_api, resolve_api
+from orunbase.core.views import PUBLIC, Endpoint, as_refusal, endpoint_of
+from orunbase.server import intake, lifespan, pools, request_log
+from orunbase.server.exchange import Exchange, Send
+from orunbase.server.waiters import Waiters
+
+_CONSOLE = Endpoint(PUBLIC)
+_NO_ROUTE = Endpoint(PUBLIC, max_body=intake.UNVOUCHED_BYTES)
+
+
+class Handler(ASGIHandler):
+    def __init__(self) -> None:
+        BaseHandler.__init__(self)
+        self.load_middleware(is_async=False)
+        self.waiters = Waiters()
+
+    async def __call__(self, scope: dict[str, Any], receive: intake.Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await lifespan.run(receive, send, self.waiters)
+            return
+        started, exchange, aborted = time.perf_counter(), Exchange(receive, send, self.waiters), False
+        try:
+            with intake.new_spool() as spool:
+                response = await self._respond(scope, spool, receive)
+            await exchange.reply(response)
+        except RequestAborted:
+            # Returning with the reply unfinished makes uvicorn drop the connection.
+            aborted = True
+        request_log.write(scope, exchange, aborted, time.perf_counter() - started)
+
+    async def _respond(self, scope: dict[str, Any], spool: IO[bytes], receive: intake.Receive) -> HttpResponseBase:
+        try:
+            request = ASGIRequest(scope, spool)
+        except ValueError:
+            return _refusal(errors.bad_request("The query string or the Content-Type header is malformed."))
+        endpoint = _route(request)
+        try:
+            await intake.read_body(request, spool, receive, endpoint.max_body, partial(_vouch, request))
+            if endpoint is _CONSOLE:
+                bodies.check_size(request, endpoint.max_body)
+        except RequestAborted:
+            raise
+        except Exception as failure:
+            return _refusal(failure)
+        return await (pools.urgent if endpoint.urgent else pools.general).run(self.get_response, request)
+
+
+def _route(request: HttpRequest) -> Endpoint:
+    if not is_api(request.path_info):
+        return _CONSOLE
+    match = request.resolver_match = resolve_api(request.path_info)
+    return (match and endpoint_of(match, request.method or "")) or _NO_ROUTE
+
+
+async def _vouch(request: HttpRequest) -> bool:
+    if request.resolver_match is None:
+        return True  # a console form, whose whole limit is small
+    view: Any = request.resolver_match.func
+    return bool(await pools.general.run(view.cls.may_send_large_body, request))
+
+
+def _refusal(failure: Exception) -> HttpResponseBase:
+    """For a request that fails before it reaches the middleware."""
+    current_request_id.set(new_request_id())
+    response = replies.error(as_refusal(failure))
+    response["X-Request-Id"] = current_request_id.get()
+    return response

@@ -1,0 +1,11 @@
+"""The root URL table: the server's own routes, then the product's."""
+
+from django.urls import path
+
+from orunbase import urls
+from orunbase.server import views
+
+urlpatterns = [
+    path("v1/health", views.Health.as_view({"get": "retrieve"})),
+    *urls.urlpatterns,
+]

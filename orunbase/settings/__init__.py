@@ -1,0 +1,94 @@
+"""Django settings. docs/settings.md describes the variables that they read."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+from django.utils.functional import lazy
+
+from orunbase.core.keyfiles import read_or_generate
+from orunbase.settings import environment as env
+from orunbase.settings.console import *  # noqa: F403
+from orunbase.settings.console import CONSOLE_APPS, CONSOLE_MIDDLEWARE
+from orunbase.settings.storage import storages
+
+django_stubs_ext.monkeypatch()
+
+DATA_DIR = Path(env.text("DATA_DIR", "orunbase-data")).expanduser().resolve()
+LEASE_SECONDS = env.number("LEASE_SECONDS", 60, minimum=1)
+GC_MIN_GRACE_SECONDS = env.number("GC_MIN_GRACE_SECONDS", 3600, minimum=0)
+MAX_OBJECT_BYTES = env.number("MAX_OBJECT_BYTES", 2**30, minimum=1)
+MASTER_KEYS = env.items("MASTER_KEYS")
+OIDC_ISSUER = env.text("OIDC_ISSUER", "https://token.actions.githubusercontent.com")
+OIDC_REPO_HOST = env.text("OIDC_REPO_HOST", "github.com").lower()
+TRUSTED_PROXIES = env.items("TRUSTED_PROXIES")
+METRICS_TOKEN = env.text("METRICS_TOKEN")
+
+# `serve` passes its listening address to its workers in ORUNBASE_LISTEN_URL.
+PUBLIC_URL = env.origin("PUBLIC_URL") or env.text("LISTEN_URL", "http://127.0.0.1:8000")
+_public_host = urlsplit(PUBLIC_URL).hostname or ""
+if _public_host in ("0.0.0.0", "::"):
+    ALLOWED_HOSTS = ["*"]
+    PUBLIC_URL = f"http://localhost:{urlsplit(PUBLIC_URL).port}"
+else:
+    ALLOWED_HOSTS = [f"[{_public_host}]" if ":" in _public_host else _public_host, "localhost", "127.0.0.1", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+
+# Lazy, so that a command which needs no key leaves no data folder behind.
+SECRET_KEY_FILE = DATA_DIR / "secret.key"
+SECRET_KEY = env.text("SECRET_KEY") or lazy(read_or_generate, str)(SECRET_KEY_FILE)
+
+DATABASES = {"default": env.database(DATA_DIR)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+STORAGES = storages(DATA_DIR)
+
+INSTALLED_APPS = [
+    "orunbase.server",
+    "orunbase.console",
+    "state",
+    "state.gc",
+    "catalog",
+    "state.secrets",
+    "state.tfstate",
+    "state.records",
+    "state.runs",
+    "state.objects",
+    "links",
+    "orunbase.accounts",
+    *CONSOLE_APPS,
+]
+MIDDLEWARE = ["orunbase.core.middleware.api_shortcut", *CONSOLE_MIDDLEWARE]
+ROOT_URLCONF = "orunbase.server.urls"
+AUTH_USER_MODEL = "accounts.User"
+
+USE_I18N = False
+USE_TZ = True
+TIME_ZONE = "UTC"
+
+# Each route states its own limit, which orunbase.core.bodies and the ASGI handler enforce.
+DATA_UPLOAD_MAX_MEMORY_SIZE = None
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "NON_FIELD_ERRORS_KEY": "body",
+    "UNAUTHENTICATED_USER": None,
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "orunbase": {"level": "INFO"},
+        "django": {"handlers": [], "level": "WARNING"},
+        # Every request already has its line; this logger adds only tracebacks.
+        "django.request": {"level": "ERROR", "filters": ["tracebacks"]},
+    },
+    "filters": {"tracebacks": {"()": "django.utils.log.CallbackFilter", "callback": lambda record: record.exc_info}},
+}

@@ -1,0 +1,4 @@
+from django.urls import URLPattern
+
+state: list[URLPattern] = []
+organization: list[URLPattern] = []

@@ -1,0 +1,109 @@
+"""Fixtures for every test. TEST_DATABASE=postgres runs the suite on a PostgreSQL cluster of its own."""
+
+import hypothesis
+import pytest
+from django.conf import settings
+from django.db import connection
+
+from orunbase.core import sql
+from tests.support.installation import Installation
+from tests.support.postgres import Cluster
+from tests.support.tenant import Tenant, in_process
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    if sql.POSTGRES:
+        items[:] = [item for item in items if not item.get_closest_marker("one_database")]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    cluster = Cluster().start()
+    yield cluster
+    cluster.remove()
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    if sql.POSTGRES:
+        connection.settings_dict["PORT"] = request.getfixturevalue("postgres").port
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """The whole cluster or folder goes at the end, so the database need not be dropped first."""
+    return True
+
+
+@pytest.fixture
+def anonymous(db):
+    return in_process()
+
+
+@pytest.fixture
+def acme(db):
+    return Tenant("acme", "bakery")
+
+
+@pytest.fixture
+def rival(db):
+    """A second tenant, which must see nothing of acme."""
+    return Tenant("rival", "bakery")
+
+
+@pytest.fixture(scope="session")
+def on_test_database(request, django_db_setup):
+    """Makes an Installation that shares the tests' own database and data folder."""
+
+    def install(**overrides):
+        if sql.POSTGRES:
+            overrides["DATABASE_URL"] = request.getfixturevalue("postgres").url(connection.settings_dict["NAME"])
+        return Installation(settings.DATA_DIR, **overrides)
+
+    return install
+
+
+@pytest.fixture(scope="module")
+def server_settings():
+    """A module overrides this to give its server other ORUNBASE_ settings."""
+    return {}
+
+
+@pytest.fixture(scope="module")
+def module_server(on_test_database, server_settings):
+    with on_test_database(**server_settings).serve() as running:
+        yield running
+
+
+@pytest.fixture
+def server(module_server, transactional_db):
+    """The real server, with two workers, on the tests' database: factories and the ORM work beside it."""
+    return module_server
+
+
+@pytest.fixture
+def live(server):
+    """The tenant acme, through the real server."""
+    return Tenant("acme", "bakery", server.api)
+
+
+@pytest.fixture
+def new_installation(request, tmp_path_factory):
+    """Makes an empty Installation, with a database of its own of the kind under test."""
+
+    def install(**overrides):
+        if sql.POSTGRES and "DATABASE_URL" not in overrides:
+            overrides["DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
+        return Installation(tmp_path_factory.mktemp("installation") / "data", **overrides)
+
+    return install

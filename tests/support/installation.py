@@ -1,0 +1,94 @@
+"""The real program, in processes of its own."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+
+from tests.support.http import Api
+from tests.support.programs import eventually, free_port
+
+MANAGE = Path(__file__).parents[2] / "manage.py"
+
+
+class Installation:
+    """A data folder and settings, given without their ORUNBASE_ prefix."""
+
+    def __init__(self, data_dir, **settings):
+        self.data_dir = Path(data_dir)
+        self.program = [sys.executable, str(MANAGE)]
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("ORUNBASE_")}
+        self.env |= {f"ORUNBASE_{name}": str(value) for name, value in {"DATA_DIR": data_dir, **settings}.items()}
+
+    def run(self, *arguments, input="", check=True):
+        command = [*self.program, *map(str, arguments)]
+        result = subprocess.run(command, env=self.env, input=input, capture_output=True, text=True, timeout=300)
+        assert not check or result.returncode == 0, result.stderr
+        return result
+
+    def serve(self, workers=2, port=None):
+        return Server(self, workers, port or free_port())
+
+
+class Server:
+    """A running `serve`. Use it as a context manager, which waits until it answers."""
+
+    def __init__(self, installation, workers, port):
+        self.installation, self.workers, self.port = installation, workers, port
+        self.url = f"http://127.0.0.1:{port}"
+        self._output = tempfile.NamedTemporaryFile("a", prefix="orunbase-log-")  # noqa: SIM115
+        self._clients = []
+        self.process = subprocess.Popen(
+            [*installation.program, "serve", "--port", str(port), "--workers", str(workers)],
+            env=installation.env,
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+
+    def __enter__(self):
+        try:
+            eventually(self._is_up, 120, "the server to start")
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for client in self._clients:
+            client.close()
+        self.kill()
+
+    def _is_up(self):
+        assert self.process.poll() is None, self.log
+        return self.log.count("is ready") >= self.workers
+
+    @property
+    def log(self):
+        return Path(self._output.name).read_text()
+
+    @property
+    def worker_pids(self):
+        children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text().split()
+        return [int(pid) for pid in children if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+
+    def api(self, token=None, base=""):
+        """A client with connections of its own, so that several reach different workers."""
+        transport = httpx.HTTPTransport(verify=False, limits=httpx.Limits(max_connections=None))
+        self._clients.append(Api(self.url + base, token, transport))
+        return self._clients[-1]
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()

@@ -1,0 +1,57 @@
+"""A scratch PostgreSQL cluster on loopback."""
+
+import glob
+import os
+import secrets
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+
+from tests.support.programs import free_port, require
+
+
+class Cluster:
+    def __init__(self, durable=False):
+        # Debian keeps the server's programs off PATH.
+        folders = [*sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True), os.environ["PATH"]]
+        self.programs = Path(require("initdb", os.pathsep.join(folders))).parent
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="orunbase-postgres-"))
+        self.durable = durable
+        # PostgreSQL refuses to run as root.
+        self.user = "nobody" if os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        # In en_US, text does not sort by bytes, which shows up any query that assumes so.
+        locales = subprocess.run(["locale", "-a"], capture_output=True, text=True).stdout.lower().replace("-", "")
+        locale = "en_US.UTF-8" if "en_us.utf8" in locales else "C"
+        self._run("initdb", "-U", "orunbase", "-A", "trust", "-E", "UTF8", "--no-sync", f"--locale={locale}")
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, "-D", self.folder / "data", *arguments]
+        subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -k '' -c max_connections=200 -c fsync={self.durable}"
+        self._run("pg_ctl", "start", "-w", "-l", self.folder / "log", "-o", options)
+        return self
+
+    def stop(self, mode="immediate"):
+        self._run("pg_ctl", "stop", "-m", mode)
+
+    def remove(self):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def url(self, database):
+        return f"postgres://orunbase@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        """The URL of a new, empty database."""
+        name = f"db_{secrets.token_hex(6)}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)

@@ -1,0 +1,31 @@
+"""Other programs that tests need."""
+
+import os
+import shutil
+import socket
+import time
+
+import pytest
+
+
+def missing(reason):
+    """Skip, or in CI fail, for want of a program."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def require(name, path=None):
+    return shutil.which(name, path=path) or missing(f"{name} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(check, seconds=30, what="the condition"):
+    """Poll until `check` returns something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return result
