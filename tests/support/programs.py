@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import time
+from pathlib import Path
 
 import pytest
 
@@ -29,3 +30,11 @@ def eventually(check, seconds=30, what="the condition"):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.05)
     return result
+
+
+def sample(name):
+    """A folder of objects that the real CLI made. They are not ours to ship, so tests skip without them."""
+    folder = Path(os.environ.get("ORUN_SAMPLES_DIR", "")) / name
+    if "ORUN_SAMPLES_DIR" not in os.environ or not folder.is_dir():
+        pytest.skip("ORUN_SAMPLES_DIR does not name a folder of objects recorded from orun")
+    return folder
