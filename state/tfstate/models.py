@@ -1,0 +1,76 @@
+from django.db import models
+
+from orunbase.accounts.models import Project
+from orunbase.core import clock
+from orunbase.core.columns import ByteOrderedField, PrefixedIdField
+
+MAX_NAME_LENGTH = 255
+
+
+class StateQuerySet(models.QuerySet["State"]):
+    def locked(self) -> "StateQuerySet":
+        return self.filter(locked_at__isnull=False)
+
+
+class State(models.Model):
+    """One component's Terraform state in one environment. Every change to it or to its lock locks this row first."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="terraform_states", db_index=False)
+    component = ByteOrderedField(max_length=MAX_NAME_LENGTH)
+    environment = ByteOrderedField(max_length=MAX_NAME_LENGTH)
+    current_number = models.IntegerField(null=True, help_text="The version that Terraform reads, if there is one.")
+    last_number = models.IntegerField(default=0, help_text="The newest version, which may be a rejected one.")
+    changed_at = models.DateTimeField(null=True, help_text="When it was last written, restored or deleted.")
+
+    lock_id = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    lock_json = models.BinaryField(default=b"", help_text="What the holder said of itself, as sent.")
+    locked_at = models.DateTimeField(null=True)
+    locker_id = models.CharField(max_length=40, blank=True)
+    locker_name = models.CharField(max_length=255, blank=True)
+    # Not a foreign key: a lock outlasts its token.
+    locker_token_id = models.BigIntegerField(null=True)
+
+    objects = StateQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = "Terraform state"
+        constraints = (models.UniqueConstraint(fields=["project", "component", "environment"], name="tfstate_name"),)
+        indexes = (models.Index(fields=["project"], condition=models.Q(locked_at__isnull=False), name="tfstate_locks"),)
+
+    def __str__(self) -> str:
+        return f"{self.component}/{self.environment}"
+
+
+class Rejection(models.TextChoices):
+    LOCKED = "locked", "Someone else held the lock"
+    LOCK_BROKEN = "lock_broken", "Its lock had been broken"
+    OTHER_LINEAGE = "other_lineage", "It took no lock, and has another lineage"
+    STALE_SERIAL = "stale_serial", "It took no lock, and its serial did not rise"
+
+
+class Version(models.Model):
+    """The bytes of one write, encrypted. It never changes."""
+
+    id = PrefixedIdField("tfv")
+    state = models.ForeignKey(State, models.CASCADE, related_name="versions", db_index=False)
+    number = models.IntegerField()
+    rejection = models.CharField(max_length=16, choices=Rejection.choices, blank=True)
+    restored_from = models.IntegerField(null=True)
+    serial = models.BigIntegerField(null=True)
+    lineage = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    size = models.IntegerField()
+    sha256 = models.CharField("SHA-256", max_length=64)
+    lock_id = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    actor_id = models.CharField(max_length=40)
+    actor_kind = models.CharField(max_length=20)
+    actor_name = models.CharField(max_length=255)
+    created_at = models.DateTimeField(default=clock.now)
+    ciphertext = models.BinaryField(default=b"", help_text="Empty if it is in the blob store.")
+    blob = models.CharField(max_length=255, blank=True)
+
+    class Meta:
+        verbose_name = "Terraform state version"
+        constraints = (models.UniqueConstraint(fields=["state", "number"], name="tfstate_version_number"),)
+
+    def __str__(self) -> str:
+        return f"version {self.number} of {self.state}"
