@@ -38,6 +38,18 @@ class PrefixedIdField(_CharField):
         return name, path, [self.prefix], {}
 
 
+class BlobKeyField(_CharField):
+    """Names a file of the blob store, or is empty. Backups and the sweep for stray files find them by this type."""
+
+    def __init__(self, folder: str, **options: Any) -> None:
+        self.folder = folder
+        super().__init__(max_length=100, blank=True, editable=False)
+
+    def deconstruct(self) -> tuple[str, str, list[Any], dict[str, Any]]:
+        name, path, _, _ = super().deconstruct()
+        return name, path, [self.folder], {}
+
+
 def starts_with(field: str, prefix: str) -> models.Q:
     """A case-sensitive prefix match on a ByteOrderedField, as a range that its index serves."""
     return models.Q(**{f"{field}__gte": prefix, f"{field}__lt": prefix + LAST_CHARACTER})

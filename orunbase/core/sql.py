@@ -3,8 +3,10 @@
 Times go in and come out as aware datetimes. SQLite gives booleans as 0 and 1.
 """
 
+import json
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime
 from typing import Any
 
 from django.db import connections
@@ -30,6 +32,13 @@ NOW = (
 )
 
 
+def among(values: Iterable[str] | Iterable[int]) -> tuple[str, Any]:
+    """The SQL that tests a column against any number of values, and its one parameter."""
+    if POSTGRES:
+        return "= ANY(%s)", list(values)
+    return "IN (SELECT value FROM json_each(%s))", json.dumps(list(values))
+
+
 def rows(statement: str, *params: Any) -> list[Row]:
     database = _connection()
     with database.plain_cursor() as cursor, database.wrap_database_errors:
@@ -41,6 +50,11 @@ def rows(statement: str, *params: Any) -> list[Row]:
 def row(statement: str, *params: Any) -> Row | None:
     found = rows(statement, *params)
     return found[0] if found else None
+
+
+def now() -> datetime:
+    moment: datetime = rows(f"SELECT {NOW}")[0][0]
+    return moment
 
 
 def execute(statement: str, *params: Any) -> int:

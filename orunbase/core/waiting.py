@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 
 from orunbase.core import replies
+
+KEEPALIVE_SECONDS = 15
 
 Survey = Callable[[Any, Collection[Any]], Mapping[Any, Any]]
 
@@ -25,19 +27,20 @@ class Watch:
     subject: Any
     question: Hashable
     part: str = ""
+    poll_seconds: float = 5  # backs up the wake-ups
 
 
 class Wait(HttpResponse):
     """Send `content` if there is any, wait, then go on with `resume(answer)`, which may wait again.
 
     The answer is None when the time is up, and STOPPING when the server is. `keepalive` is sent
-    every 15 seconds meanwhile.
+    every KEEPALIVE_SECONDS meanwhile.
     """
 
     def __init__(
         self,
         watch: Watch,
-        resume: Callable[[Any], HttpResponse],
+        resume: Callable[[Any], HttpResponseBase],
         *,
         seconds: float,
         content: bytes = b"",

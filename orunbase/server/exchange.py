@@ -10,14 +10,12 @@ from django.http import FileResponse, HttpResponse, HttpResponseBase, StreamingH
 from orunbase.core import bodies, replies
 from orunbase.core.ids import current_request_id
 from orunbase.core.views import as_refusal
-from orunbase.core.waiting import Wait
+from orunbase.core.waiting import KEEPALIVE_SECONDS, Wait
 from orunbase.server import pools
 from orunbase.server.intake import Receive
 from orunbase.server.waiters import Waiters, settle
 
 Send = Callable[[Any], Awaitable[None]]
-
-KEEPALIVE_SECONDS = 15
 
 
 class Exchange:
@@ -90,7 +88,7 @@ class Exchange:
             raise RequestAborted
         return waiter.result()
 
-    def _resume(self, wait: Wait, answer: Any) -> HttpResponse:
+    def _resume(self, wait: Wait, answer: Any) -> HttpResponseBase:
         # Asked again here, as the client may have left while this call stood in the pool's queue.
         if self._departure and self._departure.done():
             raise RequestAborted

@@ -13,8 +13,6 @@ from orunbase.server import pools
 
 logger = logging.getLogger(__name__)
 
-BACKUP_POLL_SECONDS = 5
-
 Waiter = asyncio.Future[Any]
 
 
@@ -22,7 +20,7 @@ class Topic:
     """The waiters on one topic. One survey runs at a time, for all whom a change concerns."""
 
     def __init__(self, first: Watch) -> None:
-        self._survey, self._subject = first.survey, first.subject
+        self._survey, self._subject, self._poll_seconds = first.survey, first.subject, first.poll_seconds
         self._questions: dict[Waiter, Hashable] = {}
         self._by_part: defaultdict[str, set[Waiter]] = defaultdict(set)
         self._due: set[Waiter] = set()
@@ -63,7 +61,7 @@ class Topic:
     async def _keep_surveying(self) -> None:
         loop = asyncio.get_running_loop()
         while True:
-            next_poll = loop.time() + BACKUP_POLL_SECONDS
+            next_poll = loop.time() + self._poll_seconds
             with suppress(TimeoutError):
                 while loop.time() < next_poll:
                     async with asyncio.timeout_at(next_poll):

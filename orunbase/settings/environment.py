@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+MIN_KEY_LENGTH = 32
+
 
 def text(name: str, default: str = "") -> str:
     return os.environ.get(f"ORUNBASE_{name}", "").strip() or default
@@ -15,6 +17,15 @@ def text(name: str, default: str = "") -> str:
 
 def items(name: str) -> list[str]:
     return text(name).replace(",", " ").split()
+
+
+def keys(name: str) -> list[str]:
+    if any(len(key) < MIN_KEY_LENGTH for key in items(name)):
+        raise ImproperlyConfigured(
+            f"Each key in ORUNBASE_{name} must be at least {MIN_KEY_LENGTH} characters. "
+            "`openssl rand -hex 32` makes one."
+        )
+    return items(name)
 
 
 def number(name: str, default: int, *, minimum: int) -> int:

@@ -3,12 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+from orunbase.settings import environment as env
+
 
 def storages(data_dir: Path) -> dict[str, dict[str, Any]]:
-    return {
-        "default": {
-            "BACKEND": "django.core.files.storage.FileSystemStorage",
-            "OPTIONS": {"location": data_dir / "blobs"},
-        },
-        "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+    blobs: dict[str, Any] = {
+        "BACKEND": "orunbase.core.storage.local.LocalStorage",
+        "OPTIONS": {"location": data_dir / "blobs"},
     }
+    if bucket := env.text("S3_BUCKET"):
+        options = {"bucket_name": bucket, "endpoint_url": env.text("S3_ENDPOINT_URL") or None}
+        blobs = {"BACKEND": "orunbase.core.storage.s3.S3Storage", "OPTIONS": options}
+    return {"default": blobs, "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}}

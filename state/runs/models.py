@@ -27,6 +27,11 @@ class Source(models.TextChoices):
     CI = "ci", "CI"
 
 
+class KeptRuns(models.Manager["Run"]):
+    def get_queryset(self) -> models.QuerySet["Run"]:
+        return super().get_queryset().filter(retired=False)
+
+
 class Run(models.Model):
     """One execution of a plan. Its row is the lock that every change to its jobs takes first."""
 
@@ -60,6 +65,10 @@ class Run(models.Model):
     seq = models.IntegerField(default=0, help_text="The last event's number.")
     log_chunks = models.BigIntegerField(default=0)
     log_bytes = models.BigIntegerField(default=0)
+    retired = models.BooleanField(default=False, help_text="Past its retention, and being removed in batches.")
+
+    objects = KeptRuns()
+    with_retired = models.Manager()  # noqa: DJ012
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["ulid", "project"], name="run_id_in_project"),)
@@ -72,6 +81,12 @@ class Run(models.Model):
             models.Index(fields=["organization", "branch", "created_at", "id"], name="run_by_branch"),
             models.Index(fields=["organization", "source", "created_at", "id"], name="run_by_source"),
             models.Index(fields=["git_commit"], name="run_by_commit"),
+            models.Index(
+                fields=["project", "retired", "log_chunks", "log_bytes"],
+                condition=models.Q(log_chunks__gt=0),
+                name="run_log_usage",
+            ),
+            models.Index(fields=["id"], condition=models.Q(retired=True), name="run_retired"),
         )
 
     def __str__(self) -> str:

@@ -2,7 +2,7 @@ from django.db import models
 
 from orunbase.accounts.models import Project
 from orunbase.core import clock
-from orunbase.core.columns import ByteOrderedField, PrefixedIdField
+from orunbase.core.columns import BlobKeyField, ByteOrderedField, PrefixedIdField
 
 MAX_NAME_LENGTH = 255
 
@@ -66,7 +66,7 @@ class Version(models.Model):
     actor_name = models.CharField(max_length=255)
     created_at = models.DateTimeField(default=clock.now)
     ciphertext = models.BinaryField(default=b"", help_text="Empty if it is in the blob store.")
-    blob = models.CharField(max_length=255, blank=True)
+    blob = BlobKeyField("tfstate")
 
     class Meta:
         verbose_name = "Terraform state version"

@@ -46,6 +46,28 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Invitation',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('email', models.EmailField(max_length=254)),
+                ('role', models.CharField(choices=[('owner', 'Owner'), ('admin', 'Admin'), ('builder', 'Builder'), ('viewer', 'Viewer')], max_length=16)),
+                ('digest', models.CharField(editable=False, max_length=64, unique=True)),
+                ('inviter_name', models.CharField(max_length=255)),
+                ('created_at', models.DateTimeField(default=orunbase.core.clock.now, editable=False)),
+                ('expires_at', models.DateTimeField()),
+                ('organization', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='invitations', to='accounts.organization')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='DataKey',
+            fields=[
+                ('id', models.CharField(max_length=40, primary_key=True, serialize=False)),
+                ('master_key_id', models.CharField(max_length=16)),
+                ('wrapped', models.BinaryField()),
+                ('organization', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='accounts.organization')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Project',
             fields=[
                 ('id', orunbase.core.columns.PrefixedIdField('prj')),

@@ -1,5 +1,7 @@
-from orunbase.accounts.models import invitations, keys, logins
+from orunbase.accounts.models import logins
 from orunbase.accounts.models.audit import AuditEntry
+from orunbase.accounts.models.invitations import Invitation
+from orunbase.accounts.models.keys import DataKey
 from orunbase.accounts.models.tenants import MAX_CLAIM_WAIT_SECONDS, Environment, Membership, Organization, Project
 from orunbase.accounts.models.tokens import Token, TokenKind
 from orunbase.accounts.models.users import User
@@ -7,14 +9,14 @@ from orunbase.accounts.models.users import User
 __all__ = [
     "MAX_CLAIM_WAIT_SECONDS",
     "AuditEntry",
+    "DataKey",
     "Environment",
+    "Invitation",
     "Membership",
     "Organization",
     "Project",
     "Token",
     "TokenKind",
     "User",
-    "invitations",
-    "keys",
     "logins",
 ]

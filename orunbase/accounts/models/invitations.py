@@ -1,1 +1,20 @@
-"""One-time links."""
+from django.db import models
+
+from orunbase.accounts.models.tenants import Organization
+from orunbase.accounts.policy import Role
+from orunbase.core import clock
+
+
+class Invitation(models.Model):
+    """A one-time link that adds a person to an organization. Only its secret's SHA-256 is stored."""
+
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="invitations")
+    email = models.EmailField()
+    role = models.CharField(max_length=16, choices=Role.choices)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    inviter_name = models.CharField(max_length=255)
+    created_at = models.DateTimeField(default=clock.now, editable=False)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.email

@@ -95,6 +95,7 @@ class Migration(migrations.Migration):
                 ('seq', models.IntegerField(default=0, help_text="The last event's number.")),
                 ('log_chunks', models.BigIntegerField(default=0)),
                 ('log_bytes', models.BigIntegerField(default=0)),
+                ('retired', models.BooleanField(default=False, help_text='Past its retention, and being removed in batches.')),
                 ('organization', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='accounts.organization')),
                 ('project', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='accounts.project')),
             ],
@@ -173,6 +174,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='run',
             index=models.Index(fields=['git_commit'], name='run_by_commit'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(condition=models.Q(('log_chunks__gt', 0)), fields=['project', 'retired', 'log_chunks', 'log_bytes'], name='run_log_usage'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(condition=models.Q(('retired', True)), fields=['id'], name='run_retired'),
         ),
         migrations.AddConstraint(
             model_name='run',

@@ -51,7 +51,7 @@ class Migration(migrations.Migration):
                 ('actor_name', models.CharField(max_length=255)),
                 ('created_at', models.DateTimeField(default=orunbase.core.clock.now)),
                 ('ciphertext', models.BinaryField(default=b'', help_text='Empty if it is in the blob store.')),
-                ('blob', models.CharField(blank=True, max_length=255)),
+                ('blob', orunbase.core.columns.BlobKeyField('tfstate')),
                 ('state', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='versions', to='tfstate.state')),
             ],
             options={

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+.PHONY: serve test test-sqlite test-postgres lint bench faults
+
+serve: .venv/runtime
+	@exec $(BIN)/orunbase serve $(ARGS)
+
+test: test-sqlite test-postgres
+
+test-sqlite test-postgres: test-%: .venv/dev
+	TEST_DATABASE=$* $(PYTEST) $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev
+	$(BIN)/python -m tests.bench $(ARGS)
+
+faults: .venv/dev
+	$(BIN)/python -m tests.faults $(ARGS)
+
+.venv/runtime: requirements.txt pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	touch $@
+
+.venv/dev: .venv/runtime requirements-dev.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	touch $@

@@ -1,0 +1,62 @@
+"""AES-256-GCM, and the master keys, which live outside the database."""
+
+import hashlib
+import hmac
+import os
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from django.conf import settings
+
+from orunbase.core.keyfiles import read_or_generate, write_private
+
+NONCE_BYTES = 12
+
+
+def seal(key: bytes, plaintext: bytes, context: str) -> bytes:
+    """`context` names the row, so that a ciphertext copied to another does not open."""
+    nonce = os.urandom(NONCE_BYTES)
+    return nonce + AESGCM(key).encrypt(nonce, plaintext, context.encode())
+
+
+def unseal(key: bytes, sealed: bytes | memoryview, context: str) -> bytes:
+    """Raises InvalidTag, or ValueError if it is too short to hold a nonce."""
+    view = memoryview(sealed)
+    return AESGCM(key).decrypt(view[:NONCE_BYTES], view[NONCE_BYTES:], context.encode())
+
+
+@dataclass(frozen=True, slots=True)
+class MasterKey:
+    id: str
+    key: bytes = field(repr=False)
+
+    @classmethod
+    def of(cls, text: str) -> "MasterKey":
+        key_id, key = (hmac.digest(text.encode(), purpose, hashlib.sha256) for purpose in (b"id", b"wrap"))
+        return cls(key_id[:8].hex(), key)
+
+
+def key_file() -> Path:
+    return Path(settings.DATA_DIR, "master.key")
+
+
+def master_texts() -> list[str]:
+    """The first wraps new data keys. The file is read each time, so a rotation needs no restart."""
+    if settings.MASTER_KEYS:
+        return list(settings.MASTER_KEYS)
+    return key_file().read_text().split() if key_file().exists() else []
+
+
+def master_keys() -> list[MasterKey]:
+    return [MasterKey.of(text) for text in master_texts()]
+
+
+def generate_first_master_key() -> None:
+    read_or_generate(key_file())
+
+
+def generate_next_master_key() -> None:
+    """Earlier keys stay in the file, as backups from before today need them."""
+    write_private(key_file(), "\n".join([secrets.token_hex(32), *master_texts()]) + "\n")

@@ -1,0 +1,63 @@
+"""Gathering every worker's counts, and what the database holds, for one scrape."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.db.models import Count, Sum
+from prometheus_client import CollectorRegistry, generate_latest, multiprocess
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from state.objects.models import StoredObject
+from state.runs.models import Job, JobStatus, Run
+
+_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+
+
+@contextmanager
+def shared_by_workers() -> Iterator[None]:
+    """Workers started inside this keep their counts in files, if anyone may read them."""
+    if not settings.METRICS_TOKEN:
+        yield
+        return
+    with tempfile.TemporaryDirectory(prefix="orunbase-metrics-") as os.environ[_FOLDER]:
+        yield
+
+
+class Stored(Collector):
+    """The same on every node, so take it from one."""
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        stock = {
+            "objects": StoredObject.objects.aggregate(count=Count("pk"), size=Sum("size", default=0)),
+            "logs": Run.objects.aggregate(count=Sum("log_chunks", default=0), size=Sum("log_bytes", default=0)),
+        }
+        items = GaugeMetricFamily("orunbase_storage_items", "Objects and log chunks stored.", labels=["kind"])
+        sizes = GaugeMetricFamily("orunbase_storage_bytes", "Their size.", labels=["kind"])
+        for kind, totals in stock.items():
+            items.add_metric([kind], totals["count"])
+            sizes.add_metric([kind], totals["size"])
+        leases = Job.objects.filter(status=JobStatus.CLAIMED).count()
+        yield from (items, sizes, GaugeMetricFamily("orunbase_leases", "Jobs now claimed.", leases))
+
+
+def scrape() -> bytes:
+    registry = CollectorRegistry()
+    if folder := os.environ.get(_FOLDER):
+        _forget_dead_workers(Path(folder))
+        multiprocess.MultiProcessCollector(registry)
+    registry.register(Stored())
+    return generate_latest(registry)
+
+
+def _forget_dead_workers(folder: Path) -> None:
+    """Their counters still count, but their waiters are gone."""
+    for file in folder.glob("gauge_live*.db"):
+        try:
+            os.kill(int(file.stem.rpartition("_")[2]), 0)
+        except ProcessLookupError:
+            file.unlink(missing_ok=True)

@@ -1,0 +1,96 @@
+"""Bytes that are too large for a row.
+
+A file is durable before its row commits, and goes only after the row has. Each copy has a fresh
+key, so a late removal cannot hit a new upload of the same bytes.
+"""
+
+import logging
+import re
+import secrets
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import partial
+from typing import IO, Any
+
+from django.apps import apps
+from django.core.files import File
+from django.core.files.storage import storages
+from django.db import models, transaction
+
+from orunbase.core import bodies, sql
+from orunbase.core.columns import BlobKeyField
+from state.objects.models import BackupMarker, BlobOwner
+
+logger = logging.getLogger(__name__)
+
+MAX_INLINE_BYTES = 64 * bodies.KIB
+
+_TAGGED = re.compile(r".*/[0-9a-f]{32}-([0-9a-f]{8})")
+
+
+def _storage() -> Any:
+    return storages["default"]
+
+
+def own_tag() -> str:
+    if owner := BlobOwner.objects.filter(pk=1).first():
+        return owner.tag
+    with transaction.atomic():
+        return BlobOwner.objects.get_or_create(pk=1)[0].tag
+
+
+def put(folder: str, source: Any) -> str:
+    """Store all that `source.read` gives, outside any transaction, and return the key."""
+    name = secrets.token_hex(16)
+    return str(_storage().save(f"{folder}/{name[:2]}/{name}-{own_tag()}", File(source)))
+
+
+def stream(key: str) -> IO[bytes]:
+    source: IO[bytes] = _storage().stream(key)
+    return source
+
+
+def read(key: str) -> bytes:
+    with stream(key) as source:
+        return source.read()
+
+
+def written_here(folder: str) -> Iterator[tuple[str, datetime]]:
+    """The keys and times of the folder's files, except those that another installation wrote."""
+    tag = own_tag()
+    for key, written_at in _storage().walk(folder):
+        tagged = _TAGGED.fullmatch(key)
+        if not tagged or tagged[1] == tag:
+            yield key, written_at
+
+
+def check_reachable() -> None:
+    """Raises OSError. A missing key proves that the store answers and takes our credentials."""
+    try:
+        stream("ready").close()
+    except FileNotFoundError:
+        return
+
+
+def key_columns() -> Iterator[tuple[type[models.Model], BlobKeyField]]:
+    for model in apps.get_models():
+        yield from ((model, field) for field in model._meta.fields if isinstance(field, BlobKeyField))
+
+
+def discard(keys: Iterable[str]) -> None:
+    """Remove files once the transaction that dropped their rows has committed. The sweep gets any that stay."""
+    if keys := list(filter(None, keys)):
+        transaction.on_commit(partial(remove_now, keys), robust=True)
+
+
+def remove_now(keys: list[str]) -> int:
+    """A backup that starts after this check no longer sees the rows, and so needs none of the files."""
+    if BackupMarker.objects.filter(live_until__gt=sql.now()).exists():
+        return 0
+    for removed, key in enumerate(keys):
+        try:
+            _storage().delete(key)
+        except OSError as failure:
+            logger.warning("Some blobs were left for the sweep: %s", failure)
+            return removed
+    return len(keys)

@@ -1,0 +1,63 @@
+"""The SQL that walks and touches objects, which job verbs run too."""
+
+from collections.abc import Collection
+
+from orunbase.core import clock, sql
+
+_STORED = "FROM objects_storedobject o WHERE o.project_id = %s AND o.digest = reached.digest"
+# Subqueries, and on PostgreSQL one that it cannot flatten, so that each step follows the indexes
+# even when a fresh push has left the planner's statistics far behind.
+_NAMED = f"r.source_id = (SELECT o.id {_STORED})"
+_CHILDREN = (
+    f"LATERAL (SELECT target FROM objects_reference r WHERE {_NAMED} OFFSET 0) r ON TRUE"
+    if sql.POSTGRES
+    else f"objects_reference r ON {_NAMED}"
+)
+
+
+def closure(project_id: str, root: str) -> list[sql.Row]:
+    """Rows of digest, whether it must be stored, and whether it is, for all that the root reaches."""
+    return sql.rows(
+        f"""WITH RECURSIVE reached (digest, hard) AS (
+                SELECT CAST(%s AS text) {'COLLATE "C"' if sql.POSTGRES else ""}, TRUE
+                UNION
+                SELECT CAST(r.target AS text), reached.hard AND (SELECT o.is_tree {_STORED})
+                FROM reached JOIN {_CHILDREN}
+            ) SELECT digest, hard, (SELECT o.id {_STORED}) IS NOT NULL FROM reached""",
+        *(root, project_id, project_id, project_id),
+    )
+
+
+def touch(project_id: str, digests: Collection[str]) -> set[str]:
+    """Mark these as wanted, and return those that are stored. Rows lock in digest order, so nothing deadlocks."""
+    among, values = sql.among(digests)
+    touched = sql.rows(
+        f"""UPDATE objects_storedobject SET touched_at = %s, touches = touches + 1
+            WHERE id IN (
+                SELECT id FROM objects_storedobject WHERE project_id = %s AND digest {among}
+                ORDER BY digest {sql.FOR_UPDATE}
+            ) RETURNING digest""",
+        *(clock.now(), project_id, values),
+    )
+    return {digest for (digest,) in touched}
+
+
+def insert_references(source: int, targets: Collection[str]) -> None:
+    if targets:
+        sql.insert_many("objects_reference", ["source_id", "target"], ((source, target) for target in sorted(targets)))
+
+
+def sizes(project_id: str, digests: Collection[str]) -> list[sql.Row]:
+    among, values = sql.among(digests)
+    return sql.rows(
+        f"SELECT digest, size FROM objects_storedobject WHERE project_id = %s AND digest {among}", project_id, values
+    )
+
+
+def contents(project_id: str, digests: Collection[str]) -> list[sql.Row]:
+    """Rows of digest, blob key and inline content."""
+    among, values = sql.among(digests)
+    return sql.rows(
+        f"SELECT digest, blob, content FROM objects_storedobject WHERE project_id = %s AND digest {among}",
+        *(project_id, values),
+    )

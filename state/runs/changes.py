@@ -1,0 +1,116 @@
+"""A change to a run: it locks the run's row, moves jobs, and commits with the events that report it."""
+
+from datetime import datetime
+from typing import Any
+
+from orunbase.accounts.access import Actor
+from orunbase.core import clock, errors, replies, wakeups
+from state.runs import queries, rules
+from state.runs.rules import JobState, RunState
+
+_COUNTED_AS = {
+    rules.QUEUED: "queued",
+    rules.CLAIMED: "running",
+    rules.SUCCEEDED: "succeeded",
+    rules.FAILED: "failed",
+    rules.TIMED_OUT: "failed",
+}
+_RUN_EVENTS = {
+    rules.SUCCEEDED: ("run.completed", "all_jobs_succeeded"),
+    rules.FAILED: ("run.failed", "job_failed"),
+}
+
+
+def events_topic(run: int) -> str:
+    return f"events:{run}"
+
+
+def jobs_topic(run: int) -> str:
+    return f"jobs:{run}"
+
+
+def no_run() -> errors.ApiError:
+    return errors.not_found("There is no such run in this project.")
+
+
+def no_job() -> errors.ApiError:
+    return errors.not_found("The run has no such job. Lanes that share an --exec-id must share a plan.")
+
+
+def lock_run(project_id: str, run_id: str) -> RunState:
+    run = queries.lock_run(project_id, run_id)
+    if run is None:
+        raise no_run()
+    return run
+
+
+class Change:
+    """Use it inside a transaction, and end with `save`."""
+
+    def __init__(self, run: RunState, actor: Actor, now: datetime) -> None:
+        self.run, self.actor, self.now = run, actor, now
+        self._moved = False
+        self._concerned: list[int] = []
+        self.concerns_every_job = False
+
+    @classmethod
+    def of_job(cls, actor: Actor, project_id: str, run_id: str, job_id: str) -> tuple["Change", JobState]:
+        run = lock_run(project_id, run_id)
+        found = queries.job_and_now(run.id, job_id)
+        if found is None:
+            raise no_job()
+        job, now = found
+        return cls(run, actor, now), job
+
+    def emit(self, kind: str, job: JobState | None = None, **payload: Any) -> int:
+        run, kind = self.run, f"state.{kind}"
+        run.seq += 1
+        event = {
+            "seq": run.seq,
+            "kind": kind,
+            "runId": run.ulid,
+            **({"jobId": job.name} if job else {}),
+            "actor": {"id": self.actor.id, "type": self.actor.kind},
+            "at": clock.rfc3339(self.now),
+            "idempotencyKey": f"{job.name if job else run.ulid}:{kind}:{run.seq}",
+            "v": 1,
+            "payload": payload,
+        }
+        queries.append_event(run.id, run.seq, replies.json_text(event))
+        return run.seq
+
+    def move(self, job: JobState, status: str) -> None:
+        """Save a job in its new status, and keep the run's counts in step."""
+        run, self._moved = self.run, True
+        for counted, step in ((job.status, -1), (status, 1)):
+            setattr(run, _COUNTED_AS[counted], getattr(run, _COUNTED_AS[counted]) + step)
+            # Only a job with nothing to wait on ever enters or leaves the queue this way.
+            run.runnable += step * (counted == rules.QUEUED)
+        if job.status == rules.CLAIMED:
+            run.idle_since, job.lease_expires_at = self.now, None
+        run.started_at = run.started_at or self.now
+        job.status, job.finished_at = status, self.now if status in rules.TERMINAL else None
+        queries.save_job(job)
+        if status != rules.CLAIMED:
+            self._concerned.append(job.id)
+        if status == rules.SUCCEEDED:
+            released = queries.release_dependents(job.id)
+            run.runnable += len(released)
+            self._concerned += released
+        self.concerns_every_job |= status in rules.RETRYABLE
+
+    def save(self) -> None:
+        run, status = self.run, rules.run_status(self.run)
+        if status != run.status and status in _RUN_EVENTS:
+            kind, reason = _RUN_EVENTS[status]
+            self.emit(kind, reason=reason)
+        if self._moved or self.concerns_every_job or status != run.status:
+            run.status = status
+            run.finished_at = self.now if rules.is_finished(run) else None
+            queries.save_run(run)
+        else:
+            queries.save_seq(run)
+        hints = [events_topic(run.id)]
+        if self.concerns_every_job or self._concerned:
+            hints.append(wakeups.hint(jobs_topic(run.id), () if self.concerns_every_job else self._concerned))
+        wakeups.announce(*hints)

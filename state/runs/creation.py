@@ -1,0 +1,124 @@
+"""Creating a run, or joining the one that another lane has just created."""
+
+from dataclasses import dataclass, field
+
+import orjson
+from django.db import IntegrityError, transaction
+
+from links import linking
+from orunbase.accounts import projects
+from orunbase.accounts.access import Access
+from orunbase.accounts.models import Project
+from orunbase.core import bodies, errors
+from state.objects import store
+from state.runs import changes, plans, queries
+from state.runs.models import Run, Source
+from state.runs.plans import PlannedJob
+
+MAX_PLAN_BYTES = 64 * bodies.MIB
+
+
+@dataclass(frozen=True)
+class NewRun:
+    run_id: str
+    plan_digest: str
+    jobs: list[PlannedJob] | None  # None takes them from the plan object
+    source: str = Source.CLI
+    environment: str = ""
+    commit: str = ""
+    ref: str = ""
+    dirty: bool = False
+    labels: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def dry_run(self) -> bool:
+        return self.labels.get("dryRun") == "true"
+
+
+def branch_of(ref: str) -> str:
+    return ref.removeprefix("refs/heads/")
+
+
+def create(access: Access, project: Project, new: NewRun) -> tuple[Run, bool]:
+    """Returns the run, and whether this call made it."""
+    access.require("state.run.write", project)
+    jobs = _jobs_of_plan(project, new.plan_digest) if new.jobs is None else new.jobs
+    namesakes = Run.objects.filter(project=project, ulid=new.run_id)
+    with transaction.atomic():
+        if missing := store.pin(project.id, new.plan_digest):
+            raise errors.object_missing(missing)
+        created = not namesakes.exists() and _insert(access, project, new, jobs)
+        run = namesakes.get()
+    if not created:
+        _check_replay(run, new, jobs)
+    linking.note_seen(project.id)
+    return run, created
+
+
+def _jobs_of_plan(project: Project, digest: str) -> list[PlannedJob]:
+    if store.sizes(project.id, [digest]).get(digest, 0) > MAX_PLAN_BYTES:
+        raise errors.invalid("jobs", f"Required, as the plan object is over {MAX_PLAN_BYTES:,} bytes.")
+    try:
+        plan = bodies.parse_json(store.read(project.id, digest))
+    except ValueError:
+        plan = None
+    if not isinstance(plan, dict) or not isinstance(plan.get("jobs"), list):
+        raise errors.invalid("jobs", "Required, as the plan object is not JSON with a list of jobs.")
+    return plans.checked_jobs(plan["jobs"])
+
+
+def _insert(access: Access, project: Project, new: NewRun, jobs: list[PlannedJob]) -> bool:
+    try:
+        with transaction.atomic():
+            run = _insert_run(access, project, new, jobs)
+    except IntegrityError:
+        return False  # PostgreSQL has waited for the winner's commit, so the whole run is there.
+    environments = [plans.environment_of(job, new.environment) for job in jobs]
+    ids = queries.insert_jobs(
+        run.pk,
+        (
+            (job.name, job.component, environment, orjson.dumps(job.deps).decode(), len(job.deps))
+            for job, environment in zip(jobs, environments, strict=True)
+        ),
+    )
+    queries.insert_edges(sorted((ids[dep], ids[job.name]) for job in jobs for dep in job.deps))
+    projects.register_environments(project, set(environments))
+    change = changes.Change(changes.lock_run(project.id, run.ulid), access.actor, run.created_at)
+    source = {"planDigest": run.plan_digest, "sourceHash": new.commit or run.plan_digest}
+    change.emit("run.created", **source, environment=new.environment or None)
+    change.save()
+    return True
+
+
+def _insert_run(access: Access, project: Project, new: NewRun, jobs: list[PlannedJob]) -> Run:
+    return Run.objects.create(
+        organization=access.organization,
+        project=project,
+        ulid=new.run_id,
+        plan_digest=new.plan_digest,
+        source=new.source,
+        environment=new.environment,
+        git_commit=new.commit,
+        git_ref=new.ref,
+        git_dirty=new.dirty,
+        branch=branch_of(new.ref),
+        labels=new.labels,
+        dry_run=new.dry_run,
+        creator_id=access.actor.id,
+        creator_kind=access.actor.kind,
+        creator_name=access.actor.name,
+        queued=len(jobs),
+        runnable=sum(not job.deps for job in jobs),
+    )
+
+
+def _check_replay(run: Run, new: NewRun, jobs: list[PlannedJob]) -> None:
+    """Plan digests are not compared: the CLI stamps the time into each lane's copy of the plan."""
+    way_out = "Use another --exec-id: by default, all runs of one GitHub Actions attempt share theirs."
+    if run.dry_run != new.dry_run:
+        kinds = "a dry run, and this is a real one" if run.dry_run else "a real run, and this is a dry one"
+        raise errors.conflict(f"The run {run.ulid} already exists as {kinds}. {way_out}")
+    stored = set(run.jobs.values_list("name", flat=True))
+    if strangers := [job.name for job in jobs if job.name not in stored]:
+        message = f"The run {run.ulid} already exists with a different plan, which lacks {plans.some_of(strangers)}."
+        raise errors.conflict(f"{message} {way_out}")

@@ -1,0 +1,15 @@
+"""Run ids."""
+
+import hashlib
+import re
+
+from orunbase.core.ids import CROCKFORD
+
+RUN_ID = re.compile(f"[{CROCKFORD}]{{26}}")
+
+
+def run_id_for(exec_id: str) -> str:
+    """The run id that the orun CLI derives from an `--exec-id` name."""
+    digest = hashlib.sha256(exec_id.encode(errors="replace")).digest()
+    folded = int.from_bytes(digest[:16]) ^ int.from_bytes(digest[16:])
+    return "".join(CROCKFORD[folded >> shift & 31] for shift in range(125, -1, -5))

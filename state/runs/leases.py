@@ -1,0 +1,103 @@
+"""What the holder of a lease does with it."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+
+from orunbase.accounts.access import Actor
+from orunbase.accounts.models import Project
+from orunbase.core import bodies, clock, errors, replies
+from state.runs import changes, logs, memos, queries, rules
+from state.runs.changes import Change
+from state.runs.models import EarlierCompletion, Job
+from state.runs.rules import JobState
+
+MAX_ERROR_BYTES = 16 * bodies.KIB
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    run_id: str
+    job_id: str
+    runner_id: str
+    epoch: int | None  # contract 1 has none
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    status: str
+    result_digest: str = ""
+    input_hash: str = ""
+    error_text: str = ""
+
+
+def deadline(now: datetime) -> datetime:
+    return now + timedelta(seconds=settings.LEASE_SECONDS)
+
+
+def _lost(job: JobState | None) -> errors.ApiError:
+    state = f"the job is {job.status}, at attempt {job.attempt}" if job else "the run has no such job"
+    return errors.ApiError(409, "lease_lost", f"This runner does not hold the lease: {state}.")
+
+
+@transaction.atomic
+def renew(actor: Actor, project: Project, lease: Lease) -> datetime:
+    change, job = Change.of_job(actor, project.id, lease.run_id, lease.job_id)
+    if not job.is_leased_to(lease.runner_id, lease.epoch):
+        raise _lost(job)
+    job.lease_expires_at = expires_at = deadline(change.now)
+    queries.save_deadline(job)
+    held = {"runnerId": job.runner_id, "leaseEpoch": job.attempt}
+    change.emit("job.lease_renewed", job, **held, leaseExpiresAt=clock.rfc3339(expires_at))
+    change.save()
+    return expires_at
+
+
+@transaction.atomic
+def complete(actor: Actor, project: Project, lease: Lease, outcome: Outcome) -> int:
+    """Returns the number of the event that reports it. A repeat changes nothing."""
+    change, job = Change.of_job(actor, project.id, lease.run_id, lease.job_id)
+    if not job.is_leased_to(lease.runner_id, lease.epoch):
+        return _earlier_completion(job, lease)
+    if outcome.status == rules.SUCCEEDED:
+        job.result_digest = outcome.result_digest
+        if outcome.result_digest:
+            memos.remember(change, job, outcome.input_hash)
+        held = {"runnerId": job.runner_id, "leaseEpoch": job.attempt}
+        seq = change.emit("job.succeeded", job, **held, resultDigest=outcome.result_digest or None)
+    else:
+        seq = report_failure(change, job, "step_failed", logs.cut(outcome.error_text, MAX_ERROR_BYTES))
+    job.completed_seq = seq
+    change.move(job, outcome.status)
+    change.save()
+    return seq
+
+
+def report_failure(change: Change, job: JobState, reason: str, error_text: str) -> int:
+    job.error_json = replies.json_text(error_text or None)
+    held = {"runnerId": job.runner_id, "leaseEpoch": job.attempt}
+    return change.emit("job.failed", job, **held, reason=reason, errorText=error_text or None)
+
+
+def _earlier_completion(job: JobState, lease: Lease) -> int:
+    if job.completed_seq and job.is_attempt_of(lease.runner_id, lease.epoch):
+        return job.completed_seq
+    accepted = EarlierCompletion.objects.filter(job_id=job.id, runner_id=lease.runner_id)
+    earlier = (accepted if lease.epoch is None else accepted.filter(attempt=lease.epoch)).last()
+    if earlier is None:
+        raise _lost(job)
+    return earlier.seq
+
+
+def lock_live_lease(
+    project: Project, *, run_id: str, job_id: str, runner_id: str, lease_epoch: int, actor: Actor
+) -> Job:
+    """The job of a live lease that this actor took. It stays live until the caller's transaction ends."""
+    run = changes.lock_run(project.id, run_id)
+    job, _ = queries.job_and_now(run.id, job_id) or (None, None)
+    epoch = None if job and job.epochless and lease_epoch == 0 else lease_epoch
+    if job is None or not job.is_leased_to(runner_id, epoch) or job.holder_id != actor.id:
+        raise _lost(job)
+    return Job.objects.get(pk=job.id)

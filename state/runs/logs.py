@@ -1,0 +1,93 @@
+"""Job logs: chunks of text, appended by a job's holder and read as one."""
+
+from collections.abc import Iterator
+
+from django.db import transaction
+from django.db.models import F
+
+from orunbase.accounts.models import Project
+from orunbase.core import bodies, errors
+from state.runs import changes, queries, rules
+from state.runs.models import Job, LogChunk, Run
+
+MAX_CHUNK_BYTES = bodies.MIB
+MAX_JOB_BYTES = 256 * bodies.MIB
+BATCH_BYTES = bodies.MIB
+BATCH_CHUNKS = 1000
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def decode(content: bytes | memoryview) -> str:
+    return str(content, errors="surrogatepass")
+
+
+def cut(text: str, max_bytes: int) -> str:
+    """The whole characters that fit."""
+    content = encode(text[: max_bytes + 1])
+    while len(content) > max_bytes and content[max_bytes] & 0xC0 == 0x80:
+        max_bytes -= 1
+    return decode(content[:max_bytes])
+
+
+def append(project: Project, run_id: str, job_id: str, *, runner_id: str, text: str) -> int:
+    """The last holder may append too, as the CLI can flush after it has completed the job."""
+    content = encode(text)
+    if len(content) > MAX_CHUNK_BYTES:
+        raise errors.too_large("The log content", MAX_CHUNK_BYTES)
+    with transaction.atomic():
+        run = changes.lock_run(project.id, run_id)
+        job = _job(run.id, job_id)
+        if job.runner_id != runner_id:
+            raise errors.ApiError(409, "lease_lost", "Only the job's current or last holder may append to its log.")
+        if job.log_bytes + len(content) > MAX_JOB_BYTES:
+            raise errors.too_large("The job's log", MAX_JOB_BYTES)
+        LogChunk.objects.create(
+            job=job, seq=job.log_chunks, attempt=_last_held(job), size=len(content), content=content
+        )
+        grown = {"log_chunks": F("log_chunks") + 1, "log_bytes": F("log_bytes") + len(content)}
+        Job.objects.filter(pk=job.pk).update(**grown)
+        Run.objects.filter(pk=run.id).update(**grown)
+    return job.log_chunks
+
+
+def _last_held(job: Job) -> int:
+    """An expiry raises the attempt before anyone has claimed it."""
+    claimed = job.started_at is not None and not job.memoized
+    return job.attempt if claimed else job.attempt - 1
+
+
+def _job(run: int, job_id: str) -> Job:
+    job = Job.objects.defer("deps", "error_json").filter(run_id=run, name=job_id).first()
+    if job is None:
+        raise changes.no_job()
+    return job
+
+
+def find_job(project: Project, run_id: str, job_id: str) -> Job:
+    head = queries.head(project.id, run_id)
+    if head is None:
+        raise changes.no_run()
+    return _job(head.run, job_id)
+
+
+def is_complete(job: Job) -> bool:
+    return job.status in rules.TERMINAL
+
+
+def read(job: Job, from_seq: int) -> Iterator[str]:
+    """The text from a chunk on, up to the last one that `job` knows of, about a MiB at a time."""
+    chunks = job.chunks.order_by("seq")
+    while from_seq < job.log_chunks:
+        ahead = chunks.filter(seq__gte=from_seq, seq__lt=min(job.log_chunks, from_seq + BATCH_CHUNKS))
+        end, size = from_seq, 0
+        for chunk_size in ahead.values_list("size", flat=True):
+            end, size = end + 1, size + chunk_size
+            if size >= BATCH_BYTES:
+                break
+        if end == from_seq:
+            raise changes.no_run()  # retention is removing it
+        yield "".join(map(decode, ahead.filter(seq__lt=end).values_list("content", flat=True)))
+        from_seq = end

@@ -1,0 +1,173 @@
+"""The SQL of the job verbs and of the reads that waiting lanes repeat."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import fields
+from datetime import datetime
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from orunbase.core import sql
+from state.runs.rules import JobState, RunState
+
+_RUN = [field.name for field in fields(RunState)]
+_JOB = [field.name for field in fields(JobState)]
+_RUN_CHANGES = _RUN[_RUN.index("status") :]
+_JOB_CHANGES = _JOB[_JOB.index("status") :]
+_run_changes, _job_changes = attrgetter(*_RUN_CHANGES), attrgetter(*_JOB_CHANGES)
+
+_LOCK_RUN = f"SELECT {', '.join(_RUN)} FROM runs_run WHERE ulid = %s AND project_id = %s {sql.FOR_UPDATE}"
+_READ_JOB = f"SELECT {', '.join(_JOB)}, {sql.NOW} FROM runs_job WHERE run_id = %s AND name = %s"
+_SAVE_RUN = f"UPDATE runs_run SET {', '.join(f'{name} = %s' for name in _RUN_CHANGES)} WHERE id = %s"
+_SAVE_JOB = f"UPDATE runs_job SET {', '.join(f'{name} = %s' for name in _JOB_CHANGES)} WHERE id = %s"
+
+
+def lock_run(project_id: str, run_id: str) -> RunState | None:
+    found = sql.row(_LOCK_RUN, run_id, project_id)
+    return RunState(*found) if found else None
+
+
+def job_and_now(run: int, name: str) -> tuple[JobState, datetime] | None:
+    """A statement apart from the lock's, whose snapshot on PostgreSQL may be from before its wait."""
+    found = sql.row(_READ_JOB, run, name)
+    return (JobState(*found[:-1]), found[-1]) if found else None
+
+
+def save_run(run: RunState) -> None:
+    sql.execute(_SAVE_RUN, *_run_changes(run), run.id)
+
+
+def save_seq(run: RunState) -> None:
+    """Spares SQLite the upkeep of the indexes on the columns that save_run names."""
+    sql.execute("UPDATE runs_run SET seq = %s WHERE id = %s", run.seq, run.id)
+
+
+def save_job(job: JobState) -> None:
+    job.memoized, job.epochless = bool(job.memoized), bool(job.epochless)
+    sql.execute(_SAVE_JOB, *_job_changes(job), job.id)
+
+
+def save_deadline(job: JobState) -> None:
+    sql.execute("UPDATE runs_job SET lease_expires_at = %s WHERE id = %s", job.lease_expires_at, job.id)
+
+
+def append_event(run: int, seq: int, body: str) -> None:
+    sql.execute("INSERT INTO runs_event (run_id, seq, body) VALUES (%s, %s, %s)", run, seq, body)
+
+
+def release_dependents(job: int) -> list[int]:
+    """Count this job as done for those that depend on it, and return the ones now runnable."""
+    changed = sql.rows(
+        """UPDATE runs_job SET waiting_on = waiting_on - 1
+           WHERE id IN (SELECT dependent_id FROM runs_edge WHERE dependency_id = %s)
+           RETURNING id, waiting_on""",
+        job,
+    )
+    return [dependent for dependent, waiting_on in changed if not waiting_on]
+
+
+def insert_jobs(run: int, jobs: Iterable[Sequence[Any]]) -> dict[str, int]:
+    """Takes rows of name, component, environment, deps and waiting_on. Returns the ids by name."""
+    columns = ["run_id", "name", "component", "environment", "deps", "waiting_on"]
+    sql.insert_many("runs_job", columns, ((run, *job) for job in jobs))
+    return dict(sql.rows("SELECT name, id FROM runs_job WHERE run_id = %s", run))
+
+
+def insert_edges(edges: Iterable[tuple[int, int]]) -> None:
+    sql.insert_many("runs_edge", ["dependency_id", "dependent_id"], edges)
+
+
+class Head(NamedTuple):
+    run: int
+    status: str
+    seq: int
+    finished_at: datetime | None
+
+
+def head(project_id: str, run_id: str) -> Head | None:
+    found = sql.row(
+        "SELECT id, status, seq, finished_at FROM runs_run WHERE ulid = %s AND project_id = %s", run_id, project_id
+    )
+    return Head._make(found) if found else None
+
+
+def events(run: int, after: int, through: int) -> list[str]:
+    found = sql.rows(
+        "SELECT body FROM runs_event WHERE run_id = %s AND seq > %s AND seq <= %s ORDER BY seq", run, after, through
+    )
+    return [body for (body,) in found]
+
+
+def runnable_names(run: int) -> list[str]:
+    found = sql.rows(
+        "SELECT name FROM runs_job WHERE run_id = %s AND status = 'queued' AND waiting_on = 0 ORDER BY name", run
+    )
+    return [name for (name,) in found]
+
+
+def canceled_names(run: int) -> list[str]:
+    found = sql.rows("SELECT name FROM runs_job WHERE run_id = %s AND status = 'canceled' ORDER BY name", run)
+    return [name for (name,) in found]
+
+
+class Prospect(NamedTuple):
+    job_status: str
+    waiting_on: int
+    run_status: str
+    running: int
+    failed: int
+    idle_since: datetime
+    now: datetime
+
+
+def prospects(jobs: Collection[int]) -> dict[int, Prospect]:
+    """What decides whether these jobs' held claims wait on."""
+    among, ids = sql.among(jobs)
+    found = sql.rows(
+        f"""SELECT j.id, j.status, j.waiting_on, r.status, r.running, r.failed, r.idle_since, {sql.NOW}
+            FROM runs_job j JOIN runs_run r ON r.id = j.run_id WHERE j.id {among}""",
+        ids,
+    )
+    return {row[0]: Prospect._make(row[1:]) for row in found}
+
+
+def below_failures(run: int) -> set[int]:
+    """The jobs that have failed or timed out, and all that depend on them."""
+    found = sql.rows(
+        """WITH RECURSIVE blocked (id) AS (
+               SELECT id FROM runs_job WHERE run_id = %s AND status IN ('failed', 'timed_out')
+               UNION SELECT e.dependent_id FROM runs_edge e JOIN blocked b ON e.dependency_id = b.id
+           ) SELECT id FROM blocked""",
+        run,
+    )
+    return {job for (job,) in found}
+
+
+def memoized_digest(project_id: str, input_hash: str) -> str | None:
+    found = sql.row(
+        "SELECT result_digest FROM runs_memo WHERE project_id = %s AND input_hash = %s", project_id, input_hash
+    )
+    return found[0] if found else None
+
+
+def save_memo(project_id: str, input_hash: str, result_digest: str, job_name: str, now: datetime) -> None:
+    sql.execute(
+        """INSERT INTO runs_memo (project_id, input_hash, result_digest, job_name, created_at)
+           VALUES (%s, %s, %s, %s, %s) ON CONFLICT (project_id, input_hash) DO UPDATE
+           SET result_digest = excluded.result_digest, job_name = excluded.job_name,
+               created_at = excluded.created_at""",
+        *(project_id, input_hash, result_digest, job_name, now),
+    )
+
+
+def any_lease() -> bool:
+    return sql.row("SELECT run_id FROM runs_job WHERE status = 'claimed' LIMIT 1") is not None
+
+
+def overdue_leases(now: datetime, limit: int) -> list[sql.Row]:
+    """Rows of project id, run id and job id."""
+    return sql.rows(
+        """SELECT r.project_id, r.ulid, j.name FROM runs_job j JOIN runs_run r ON r.id = j.run_id
+           WHERE j.status = 'claimed' AND j.lease_expires_at <= %s LIMIT %s""",
+        now,
+        limit,
+    )

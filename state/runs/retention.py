@@ -1,0 +1,69 @@
+"""Removing finished runs that are older than their organization keeps them."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import CharField, QuerySet
+from django.db.models.functions import Cast
+
+from orunbase.accounts.models import Organization
+from orunbase.core import clock
+from state.runs.models import Edge, Event, Job, LogChunk, Run
+
+RUNS_PER_BATCH = 50
+CHUNKS_PER_BATCH = 50  # each up to a MiB
+JOBS_PER_BATCH = 500
+EVENTS_PER_BATCH = 5000
+
+
+def apply() -> bool:
+    """Do one small batch, and say whether there was anything to do."""
+    return _remove_some() or _retire_some()
+
+
+def _retire_some() -> bool:
+    """Take whole runs out of sight first, so that nobody meets half of one, and free their ids."""
+    for organization in Organization.objects.live().exclude(run_retention_days=None):
+        cutoff = clock.now() - timedelta(days=organization.run_retention_days or 0)
+        old = organization.runs.filter(created_at__lt=cutoff, finished_at__lt=cutoff)
+        if due := list(old.values_list("pk", flat=True)[:RUNS_PER_BATCH]):
+            with transaction.atomic():
+                # Filtered again, as a retry may have reopened one.
+                old.filter(pk__in=due).update(retired=True, ulid=Cast("id", CharField()))
+            return True
+    return False
+
+
+def _remove_some() -> bool:
+    retired = Run.with_retired.filter(retired=True).order_by("pk")
+    if not retired.exists():
+        return False
+    with transaction.atomic():
+        runs = list(retired.select_for_update(skip_locked=True)[:RUNS_PER_BATCH])
+        # Several small runs go together. A large one goes alone, over many batches.
+        while len(runs) > 1 and sum(run.seq for run in runs) > EVENTS_PER_BATCH:
+            runs.pop()
+        return bool(runs) and _remove_part_of(runs)
+
+
+def _remove_part_of(runs: list[Run]) -> bool:
+    jobs = _first_ids(Job.objects.filter(run__in=runs), JOBS_PER_BATCH)
+    chunks = LogChunk.objects.filter(job__in=jobs)
+    deleted, _ = LogChunk.objects.filter(pk__in=_first_ids(chunks, CHUNKS_PER_BATCH)).delete()
+    if deleted == CHUNKS_PER_BATCH:
+        return True
+    Edge.objects.filter(dependency__in=jobs).delete()
+    Job.objects.filter(pk__in=jobs).only("pk").delete()
+    if len(jobs) == JOBS_PER_BATCH:
+        return True
+    if (last := runs[0].seq - EVENTS_PER_BATCH) > 0:
+        Event.objects.filter(run=runs[0], seq__gt=last).delete()
+        Run.with_retired.filter(pk=runs[0].pk).update(seq=last)
+    else:
+        Run.with_retired.filter(pk__in=[run.pk for run in runs]).delete()
+    return True
+
+
+def _first_ids(rows: QuerySet[Any], count: int) -> list[int]:
+    return list(rows.values_list("pk", flat=True)[:count])

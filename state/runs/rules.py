@@ -1,0 +1,84 @@
+"""A run and a job as the verbs see them, and the rules over them that need no database."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+# Plain strings, as the verbs compare them on every request. The models' choices have the same values.
+QUEUED, CLAIMED, SUCCEEDED = "queued", "claimed", "succeeded"
+FAILED, TIMED_OUT, CANCELED = "failed", "timed_out", "canceled"
+PENDING, RUNNING = "pending", "running"
+
+RETRYABLE = (FAILED, TIMED_OUT)
+TERMINAL = (SUCCEEDED, FAILED, TIMED_OUT, CANCELED)
+FINAL = (SUCCEEDED, FAILED, CANCELED)
+
+MAX_EXPIRIES = 5
+
+
+@dataclass(slots=True)
+class RunState:
+    id: int
+    project_id: str
+    ulid: str
+    dry_run: bool
+    status: str
+    started_at: datetime | None
+    finished_at: datetime | None
+    idle_since: datetime
+    queued: int
+    runnable: int
+    running: int
+    succeeded: int
+    failed: int
+    seq: int
+
+
+@dataclass(slots=True)
+class JobState:
+    id: int
+    name: str
+    waiting_on: int
+    status: str
+    attempt: int
+    expiries: int
+    memoized: bool
+    started_at: datetime | None
+    finished_at: datetime | None
+    error_json: str
+    result_digest: str
+    completed_seq: int | None
+    runner_id: str
+    holder_id: str
+    epochless: bool
+    lease_expires_at: datetime | None
+
+    def is_attempt_of(self, runner_id: str, lease_epoch: int | None) -> bool:
+        """Contract 1 has no epoch, and gives None."""
+        return self.runner_id == runner_id and lease_epoch in (None, self.attempt)
+
+    def is_leased_to(self, runner_id: str, lease_epoch: int | None) -> bool:
+        """Whether the lease is live. Only the sweep reads the deadline."""
+        return self.status == CLAIMED and self.is_attempt_of(runner_id, lease_epoch)
+
+
+def claim_refusal(run_status: str, job_status: str, waiting_on: int, *, retry: bool) -> str | None:
+    """Why a claim is refused, or None if it can be granted."""
+    if run_status == CANCELED or (job_status in TERMINAL and not (retry and job_status in RETRYABLE)):
+        return "terminal"
+    if waiting_on:
+        return "deps_not_ready"
+    return "job_held" if job_status == CLAIMED else None
+
+
+def run_status(run: RunState) -> str:
+    if run.status == CANCELED:
+        return CANCELED
+    if run.failed:
+        return FAILED
+    if not run.queued and not run.running:
+        return SUCCEEDED
+    return RUNNING if run.started_at else PENDING
+
+
+def is_finished(run: RunState) -> bool:
+    return run.status in FINAL and not run.running and not run.runnable

@@ -1,0 +1,74 @@
+"""What a waiting lane reads: the frontier and the event log, at once, as a long poll or as a stream."""
+
+import re
+
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from rest_framework.request import Request
+
+from orunbase.accounts.viewsets import StateView
+from orunbase.core import errors, paging, replies
+from orunbase.core.views import endpoint
+from orunbase.core.waiting import KEEPALIVE_SECONDS, STOPPING, Wait
+from state.runs import event_log, queries, rules
+from state.runs.event_log import Excerpt
+
+EVENT_STREAM = "text/event-stream"
+MAX_WAIT_SECONDS = 60
+
+
+def _wait_seconds(text: str) -> float:
+    if not re.fullmatch(r"([0-9]{1,9}(\.[0-9]{1,9})?s?)?", text):
+        raise errors.invalid("wait", "Must be a number of seconds, such as 15 or 15s.")
+    return min(float(text.removesuffix("s") or 0), MAX_WAIT_SECONDS)
+
+
+def _log_reply(excerpt: Excerpt) -> HttpResponseBase:
+    pieces = event_log.as_json(excerpt)
+    if excerpt.reaches_head:
+        return HttpResponse(b"".join(pieces), replies.JSON)
+    return StreamingHttpResponse(pieces, content_type=replies.JSON)
+
+
+class Progress(StateView):
+    @endpoint("state.run.read", urgent=True)
+    def frontier(self, request: Request, run_id: str) -> HttpResponse:
+        head = event_log.head(self.project.id, run_id)
+        # A lane that polls for a canceled job must claim it to hear that it is over.
+        names = queries.canceled_names if head.status == rules.CANCELED else queries.runnable_names
+        return replies.bare({"jobs": names(head.run)})
+
+    @endpoint("state.run.read", urgent=True)
+    def log(self, request: Request, run_id: str) -> HttpResponseBase:
+        after = paging.whole_number("from", request.query_params.get("from"), default=0)
+        seconds = _wait_seconds(request.query_params.get("wait", ""))
+        if EVENT_STREAM in request.META.get("HTTP_ACCEPT", ""):
+            after = paging.whole_number("Last-Event-ID", request.META.get("HTTP_LAST_EVENT_ID"), default=after)
+            return self._stream(run_id, self._read(run_id, after))
+        excerpt = self._read(run_id, after)
+        if excerpt.events or not seconds:
+            return _log_reply(excerpt)
+
+        def resume(news: Excerpt | None) -> HttpResponseBase:
+            if news is STOPPING:
+                return _log_reply(excerpt)
+            self.check_access_again()
+            return _log_reply(news or self._read(run_id, after))
+
+        return Wait(event_log.watch(self.project.id, run_id, excerpt), resume, seconds=seconds)
+
+    def _read(self, run_id: str, after: int) -> Excerpt:
+        return event_log.read(event_log.head(self.project.id, run_id), after)
+
+    def _stream(self, run_id: str, excerpt: Excerpt) -> HttpResponse:
+        """Ends with the run, with the server, or with the token."""
+        if excerpt.reaches_head and excerpt.head.finished_at:
+            return HttpResponse(excerpt.as_event_stream, EVENT_STREAM, headers={"Cache-Control": "no-store"})
+
+        def resume(news: Excerpt | None) -> HttpResponse:
+            if news is STOPPING:
+                return HttpResponse()
+            self.check_access()
+            return self._stream(run_id, news or self._read(run_id, excerpt.through))
+
+        watch, content = event_log.watch(self.project.id, run_id, excerpt), excerpt.as_event_stream or b":\n\n"
+        return Wait(watch, resume, seconds=KEEPALIVE_SECONDS, content=content, content_type=EVENT_STREAM)

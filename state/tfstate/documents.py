@@ -1,0 +1,85 @@
+"""What the server reads of the two documents that Terraform sends. Both are stored as sent."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+
+from orunbase.core import bodies, errors
+from state.tfstate.models import MAX_NAME_LENGTH
+
+T = TypeVar("T")
+
+MAX_STATE_BYTES = 64 * bodies.MIB
+MAX_LOCK_BYTES = 16 * bodies.KIB
+
+_Serial = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+
+
+class _Head(msgspec.Struct):
+    """msgspec checks the other fields' syntax without building them, which would take six times their size."""
+
+    serial: msgspec.Raw = msgspec.Raw(b"null")
+    lineage: msgspec.Raw = msgspec.Raw(b'""')
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    serial: int | None
+    lineage: str
+    sha256: str
+
+
+class LockInfo(msgspec.Struct, rename={"id": "ID", "operation": "Operation", "who": "Who", "info": "Info"}):
+    id: str = ""
+    operation: Any = ""
+    who: Any = ""
+    info: Any = ""
+
+
+def _parse(what: str, document: bytes, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(document, type=shape)
+    except RecursionError:
+        raise errors.bad_request(f"{what} is nested too deep.") from None
+    except UnicodeDecodeError:
+        raise errors.bad_request(f"{what} is not UTF-8.") from None
+    except msgspec.DecodeError as failure:
+        raise errors.bad_request(f"{what} must be a JSON object. {failure}.") from None
+
+
+def checked_lock_id(text: str) -> str:
+    if len(text) > MAX_NAME_LENGTH or not text.isprintable():
+        raise errors.bad_request(f"A lock ID is at most {MAX_NAME_LENGTH} printable characters.")
+    return text
+
+
+def _serial(raw: msgspec.Raw) -> int | None:
+    with suppress(ValueError):
+        serial: int = msgspec.json.decode(raw, type=_Serial)
+        return serial
+    return None
+
+
+def _lineage(raw: msgspec.Raw) -> str:
+    """A lineage that no column can hold is no reason to lose a state. Its hash compares just as well."""
+    if len(raw) <= MAX_NAME_LENGTH:
+        with suppress(ValueError):
+            if (lineage := msgspec.json.decode(raw, type=str)).isprintable():
+                return lineage
+    return f"sha256:{hashlib.sha256(raw).hexdigest()}"
+
+
+def summarize(document: bytes) -> Summary:
+    """Any JSON object is a state: OpenTofu's encrypted ones have no `version` or `resources`."""
+    head = _parse("The state", document, _Head)
+    return Summary(_serial(head.serial), _lineage(head.lineage), hashlib.sha256(document).hexdigest())
+
+
+def parse_lock(document: bytes) -> LockInfo:
+    lock = _parse("The lock", document, LockInfo)
+    if not checked_lock_id(lock.id):
+        raise errors.bad_request("The lock has no ID.")
+    return lock

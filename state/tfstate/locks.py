@@ -1,0 +1,78 @@
+"""A state's lock. It never expires: only an unlock removes it."""
+
+from django.db import transaction
+
+from orunbase.accounts import audit
+from orunbase.accounts.access import Access
+from orunbase.core import clock, errors
+from orunbase.core.errors import ApiError
+from state.tfstate import documents
+from state.tfstate.models import State
+from state.tfstate.states import WRITE, Address
+
+_LOCK_FIELDS = ("lock_id", "lock_json", "locked_at", "locker_id", "locker_name", "locker_token_id")
+
+
+class HeldByAnother(ApiError):
+    """Terraform expects the holder's own lock as the whole reply."""
+
+    def __init__(self, state: State, status: int = 423) -> None:
+        since = clock.rfc3339(state.locked_at)
+        super().__init__(status, "locked", f"{state.locker_name} has held the lock {state.lock_id} since {since}.")
+        self.lock_json = bytes(state.lock_json)
+
+
+def holder_info(state: State) -> documents.LockInfo:
+    return documents.parse_lock(bytes(state.lock_json))
+
+
+def lock(access: Access, address: Address, lock_json: bytes, *, token_id: int) -> None:
+    access.require(WRITE, address.project)
+    lock_id = documents.parse_lock(lock_json).id
+    with transaction.atomic():
+        state = address.for_update_or_new()
+        if state.lock_id == lock_id:
+            return  # a repeat, whose first reply was lost
+        if state.lock_id:
+            raise HeldByAnother(state)
+        state.lock_id, state.lock_json, state.locked_at = lock_id, lock_json, clock.now()
+        state.locker_id, state.locker_name, state.locker_token_id = access.actor.id, access.actor.name, token_id
+        state.save(update_fields=_LOCK_FIELDS)
+
+
+def unlock(access: Access, address: Address, lock_json: bytes) -> None:
+    access.require(WRITE, address.project)
+    sent = documents.parse_lock(lock_json)
+    with transaction.atomic():
+        state = address.for_update()
+        if state is None or not state.lock_id:
+            return
+        if state.lock_id != sent.id:
+            raise HeldByAnother(state, 409)
+        # The holder sends its whole lock back. OpenTofu's force-unlock knows only the ID.
+        if sent != holder_info(state) or access.actor.id != state.locker_id:
+            _audit_break(access, address, state)
+        _release(state)
+
+
+@transaction.atomic
+def force_unlock(access: Access, address: Address, *, only_lock_id: str | None = None) -> None:
+    """`only_lock_id` is the lock that a person was looking at, which another may have replaced since."""
+    access.require(WRITE, address.project)
+    state = address.for_update()
+    if state is None or not state.lock_id:
+        return
+    if only_lock_id not in (None, state.lock_id):
+        raise errors.conflict(f"That lock is gone, and {state.locker_name} has taken a new one, which was left alone.")
+    _audit_break(access, address, state)
+    _release(state)
+
+
+def _audit_break(access: Access, address: Address, state: State) -> None:
+    holder = {"holder_id": state.locker_id, "holder": state.locker_name, "locked_at": clock.rfc3339(state.locked_at)}
+    audit.record(access, "tfstate.force_unlocked", str(address), address.project, lock_id=state.lock_id, **holder)
+
+
+def _release(state: State) -> None:
+    free = State()
+    State.objects.filter(pk=state.pk).update(**{name: getattr(free, name) for name in _LOCK_FIELDS})

@@ -1,0 +1,74 @@
+import sys
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from orunbase.accounts import organizations, projects
+from orunbase.accounts.access import Access
+from orunbase.core import clock, commands
+from state.tfstate import contents, locks, versions
+from state.tfstate.models import State
+from state.tfstate.states import Address
+
+
+def _existing(org: str, project: str, component: str, environment: str, **_: Any) -> tuple[Access, Address, State]:
+    organization = organizations.find(org)
+    address = Address(projects.find(organization, project), component, environment)
+    state = address.rows().first()
+    if state is None:
+        raise CommandError(f"{address.project} has no state {str(address)!r}. `orunbase tfstate list` shows them.")
+    return Access.of_command_line(organization), address, state
+
+
+class Command(commands.Command):
+    help = "Read, list, restore or unlock Terraform state, with or without a running server."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        verbs = self.verbs(parser)
+        pull = verbs.add_parser("pull", help="write a state to standard output, exactly as it was stored")
+        history = verbs.add_parser("versions", help="list a state's versions, rejected ones too")
+        restore = verbs.add_parser("restore", help="copy a version to the top, and print its new number")
+        unlock = verbs.add_parser("unlock", help="break a state's lock")
+        for verb in (pull, history, restore, unlock):
+            for name in ("org", "project", "component", "environment"):
+                verb.add_argument(name)
+        pull.add_argument("--version", type=int, metavar="N", help="this version, and not the current one")
+        restore.add_argument("--version", type=int, metavar="N", required=True)
+        verbs.add_parser("list", help="list the states and their locks").add_argument("org", nargs="?")
+
+    def handle_pull(self, version: int | None, **options: Any) -> None:
+        _, address, _ = _existing(**options)
+        found = versions.current(address) if version is None else versions.numbered(address, version)
+        if found is None:
+            raise CommandError(f"{address} has no current state. `orunbase tfstate versions` shows its history.")
+        sys.stdout.buffer.write(contents.load(address, found))
+        sys.stdout.buffer.flush()
+
+    def handle_versions(self, **options: Any) -> None:
+        _, _, state = _existing(**options)
+        rows = []
+        for version in state.versions.defer("ciphertext").order_by("-number"):
+            status = f"rejected: {version.rejection}" if version.rejection else ""
+            status = "current" if version.number == state.current_number else status
+            written = (clock.rfc3339(version.created_at), version.actor_name)
+            rows.append((version.number, status, version.serial, version.lineage, version.size, *written))
+        self.table(["VERSION", "STATUS", "SERIAL", "LINEAGE", "BYTES", "WRITTEN", "BY"], rows)
+
+    def handle_restore(self, version: int, **options: Any) -> None:
+        access, address, _ = _existing(**options)
+        self.stdout.write(str(versions.restore(access, address, version).number))
+
+    def handle_unlock(self, **options: Any) -> None:
+        access, address, _ = _existing(**options)
+        locks.force_unlock(access, address)
+
+    def handle_list(self, org: str | None, **_: Any) -> None:
+        found = State.objects.filter(project__organization__deleted_at=None)
+        if org:
+            found = found.filter(project__organization=organizations.find(org))
+        names = ("project__organization__slug", "project__slug", "component", "environment")
+        rows = found.order_by(*names).values_list(*names, "current_number", "locker_name", "locked_at")
+        self.table(
+            ["ORG", "PROJECT", "COMPONENT", "ENVIRONMENT", "VERSION", "LOCKED BY", "SINCE"],
+            ((*row, clock.rfc3339(locked_at)) for *row, locked_at in rows),
+        )

@@ -1,0 +1,59 @@
+"""Naming and finding a state."""
+
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from orunbase.accounts.access import Access
+from orunbase.accounts.models import Project
+from orunbase.core import errors
+from state.tfstate.models import MAX_NAME_LENGTH, State
+
+LIST = "state.object.read"
+WRITE = "state.object.write"
+# A state holds secrets, so its content needs more than its history does.
+READ_CONTENT = "secret.value.use"
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """Names a state, which need not exist."""
+
+    project: Project
+    component: str
+    environment: str
+
+    def __post_init__(self) -> None:
+        for name in (self.component, self.environment):
+            if not 1 <= len(name) <= MAX_NAME_LENGTH or any(c == "\0" or "\ud800" <= c <= "\udfff" for c in name):
+                raise errors.bad_request(
+                    "A state's address ends in COMPONENT/ENVIRONMENT, with no slash after it. "
+                    f"Each is 1 to {MAX_NAME_LENGTH} characters of text."
+                )
+
+    def __str__(self) -> str:
+        return f"{self.component}/{self.environment}"
+
+    @classmethod
+    def parse(cls, project: Project, name: str) -> "Address":
+        component, _, environment = name.rpartition("/")
+        return cls(project, component, environment)
+
+    @classmethod
+    def of(cls, state: State) -> "Address":
+        return cls(state.project, state.component, state.environment)
+
+    def rows(self) -> QuerySet[State]:
+        return self.project.terraform_states.filter(component=self.component, environment=self.environment)
+
+    def for_update(self) -> State | None:
+        return self.rows().select_for_update(no_key=True).first()
+
+    def for_update_or_new(self) -> State:
+        rows = self.project.terraform_states.select_for_update(no_key=True)
+        return rows.get_or_create(project=self.project, component=self.component, environment=self.environment)[0]
+
+
+def require_content(access: Access, project: Project) -> None:
+    access.require(LIST, project)
+    access.require(READ_CONTENT, project)

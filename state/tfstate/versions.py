@@ -1,0 +1,131 @@
+"""Reading and changing a state. Every write adds a version, and none is ever removed."""
+
+from dataclasses import asdict
+
+from django.db import transaction
+from django.db.models import F
+
+from orunbase.accounts import audit
+from orunbase.accounts.access import Access
+from orunbase.core import clock, errors
+from state.tfstate import changes, contents, documents, rules, states
+from state.tfstate.documents import Summary
+from state.tfstate.locks import HeldByAnother
+from state.tfstate.models import Rejection, State, Version
+from state.tfstate.states import Address
+
+
+def current(address: Address) -> Version | None:
+    rows = Version.objects.filter(
+        state__project=address.project,
+        state__component=address.component,
+        state__environment=address.environment,
+        number=F("state__current_number"),
+    )
+    return rows.first()
+
+
+def numbered(address: Address, number: int) -> Version:
+    version = Version.objects.filter(state__in=address.rows(), number=number).first()
+    if version is None:
+        raise errors.not_found(f"{address} has no version {number}.")
+    return version
+
+
+def read_current(access: Access, address: Address) -> bytes | None:
+    states.require_content(access, address.project)
+    version = current(address)
+    return contents.load(address, version) if version else None
+
+
+def download(access: Access, address: Address, number: int) -> bytes:
+    states.require_content(access, address.project)
+    content = contents.load(address, numbered(address, number))
+    with transaction.atomic():
+        audit.record(access, "tfstate.downloaded", str(address), address.project, version=number)
+    return content
+
+
+def compare(access: Access, address: Address, before: Version | None, after: Version) -> changes.Comparison:
+    access.require(states.LIST, address.project)
+    old = contents.load(address, before) if before else None
+    return changes.compare(old, contents.load(address, after), with_values=access.allows(states.READ_CONTENT))
+
+
+def write(access: Access, address: Address, content: bytes, *, lock_id: str = "") -> None:
+    """A write that breaks the rules is kept too: on a CI runner it is the only record of what was built."""
+    access.require(states.WRITE, address.project)
+    new = documents.summarize(content)
+    version = _new_version(access, new, len(content), lock_id=lock_id)
+    with contents.staged(address, version, content), transaction.atomic():
+        state = address.for_update_or_new()
+        old = _summary(state)
+        if old and old.sha256 == new.sha256:
+            return
+        version.rejection = rules.rejection(state.lock_id, lock_id, old, new) or ""
+        _append(state, version)
+        if version.rejection:
+            _audit(access, address, "tfstate.write_rejected", version, reason=version.rejection)
+        elif old and (reason := rules.break_in_history(old, new)):
+            replaced = {"previous_serial": old.serial, "previous_lineage": old.lineage}
+            _audit(access, address, "tfstate.overwritten", version, reason=reason, **replaced)
+    if version.rejection == Rejection.LOCKED:
+        raise HeldByAnother(state)
+    if version.rejection:
+        message = f"The write was refused. {version.get_rejection_display()}. It is kept as version {version.number}."
+        raise errors.conflict(message, reason=version.rejection, rejectedVersion=version.number)
+
+
+def restore(access: Access, address: Address, number: int) -> Version:
+    """Copy a version, accepted or rejected, to the top."""
+    states.require_content(access, address.project)
+    access.require(states.WRITE)
+    source = numbered(address, number)
+    summary = Summary(source.serial, source.lineage, source.sha256)
+    version = _new_version(access, summary, source.size, restored_from=number)
+    with contents.staged(address, version, contents.load(address, source)), transaction.atomic():
+        state = address.for_update_or_new()
+        if state.lock_id:
+            message = f"{state.locker_name} holds the lock and would write over it. Wait, or force-unlock first."
+            raise errors.conflict(message)
+        replaced = state.current_number
+        _append(state, version)
+        _audit(access, address, "tfstate.restored", version, restored_from=number, replaced=replaced)
+    return version
+
+
+@transaction.atomic
+def delete(access: Access, address: Address, *, lock_id: str = "") -> None:
+    """Terraform then finds no state. The history stays."""
+    access.require(states.WRITE, address.project)
+    state = address.for_update()
+    if state and state.lock_id not in ("", lock_id):
+        raise HeldByAnother(state)
+    if state and state.current_number:
+        audit.record(access, "tfstate.deleted", str(address), address.project, version=state.current_number)
+        state.current_number, state.changed_at = None, clock.now()
+        state.save(update_fields=["current_number", "changed_at"])
+
+
+def _new_version(access: Access, summary: Summary, size: int, **fields: str | int) -> Version:
+    actor = {"actor_id": access.actor.id, "actor_kind": access.actor.kind, "actor_name": access.actor.name}
+    return Version(size=size, **asdict(summary), **actor, **fields)
+
+
+def _summary(state: State) -> Summary | None:
+    found = state.versions.filter(number=state.current_number).values_list("serial", "lineage", "sha256")
+    return Summary(*found.get()) if state.current_number else None
+
+
+def _append(state: State, version: Version) -> None:
+    state.last_number += 1
+    version.state, version.number, version.created_at = state, state.last_number, clock.now()
+    version.save(force_insert=True)
+    if not version.rejection:
+        state.current_number, state.changed_at = version.number, version.created_at
+    state.save(update_fields=["last_number", "current_number", "changed_at"])
+
+
+def _audit(access: Access, address: Address, action: str, version: Version, **details: object) -> None:
+    written = {"version": version.number, "serial": version.serial, "lineage": version.lineage}
+    audit.record(access, action, str(address), address.project, **written, **details)

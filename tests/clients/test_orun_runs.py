@@ -1,0 +1,71 @@
+import pytest
+
+from orunbase.accounts import projects
+from state.runs.ids import run_id_for
+from tests.clients.orun import Orun, output_of
+from tests.runs.helpers import RunClient
+from tests.runs.replay import assert_log_explains
+from tests.support.http import data
+from tests.support.programs import eventually
+
+IN_ORDER = [
+    *("network.staging.apply", "database.staging.apply", "recipes.staging.ship"),
+    *("mailer.staging.ship", "orders.staging.ship", "shopfront.staging.ship"),
+]
+
+
+@pytest.fixture
+def orun(tmp_path, request):
+    cli = Orun(tmp_path, "")
+    live = request.getfixturevalue("live")
+    cli.env |= {"ORUN_BACKEND_URL": live.api.root, "ORUN_TOKEN": live.key()}
+    cli.plan("--env", "staging")
+    return cli
+
+
+def run_named(live, exec_id):
+    return RunClient(live.state, run_id_for(exec_id))
+
+
+@pytest.mark.parametrize("coordination", ["", "legacy"])
+def test_link_run_the_whole_plan_and_read_it_back(orun, live, coordination):
+    assert "acme/bakery" in orun("cloud", "link", "--workspace", "acme")
+    assert data(live.api.get(f"{live.project_path}/cli/links"))["links"][0]["remoteUrl"] == "127.0.0.1/acme/bakery"
+    assert "6 succeeded" in orun(*orun.run_arguments("day-1"), ORUN_COORDINATION=coordination)
+    assert assert_log_explains(run_named(live, "day-1")).announced == "succeeded"
+    assert "shopfront" in orun("status", "--remote-state", "--exec-id", "day-1")
+    assert "provisioned network" in orun("logs", "--remote-state", "--exec-id", "day-1", "--job", IN_ORDER[0], "--raw")
+
+
+def test_a_second_run_is_memoized(orun, live):
+    for exec_id in ("first", "second"):
+        orun(*orun.run_arguments(exec_id))
+    memoized = [name for name, job in run_named(live, "second").jobs().items() if job["memoized"]]
+    assert memoized == ["recipes.staging.ship"]
+
+
+@pytest.mark.parametrize("claim_wait", [0, 120])
+def test_a_matrix_started_in_reverse_order(orun, live, claim_wait):
+    projects.set_claim_wait(live.access, live.project, claim_wait)
+    for lane in [orun.start(*orun.run_arguments("matrix", job)) for job in reversed(IN_ORDER)]:
+        output_of(lane)
+    assert assert_log_explains(run_named(live, "matrix")).announced == "succeeded"
+
+
+def test_a_failure_and_its_retry(orun, live):
+    lane = orun.run_arguments("flaky", "recipes.staging.ship")
+    orun(*lane, status=1, BAKERY_FAIL="recipes")
+    assert run_named(live, "flaky").summary()["status"] == "failed"
+    orun(*lane, "--retry")
+    job = run_named(live, "flaky").jobs()["recipes.staging.ship"]
+    assert (job["status"], job["attempt"]) == ("succeeded", 2)
+
+
+def test_following_a_log_to_the_jobs_end(orun, live):
+    job = "recipes.staging.ship"
+    lane = orun.start(*orun.run_arguments("slow", job), BAKERY_SLOW="recipes", BAKERY_SECONDS="2")
+    run = run_named(live, "slow")
+    eventually(lambda: live.state.get(run.path).status_code == 200)
+    followed = orun("logs", "--remote-state", "--exec-id", "slow", "--job", job, "--follow")
+    output_of(lane)
+    assert run.job_log(job)["content"].splitlines()[-1] in followed

@@ -1,0 +1,64 @@
+from datetime import timedelta
+
+from orunbase.accounts import organizations
+from orunbase.core import clock
+from state.runs import retention
+from state.runs.models import Edge, Event, Job, LogChunk, Run
+from tests.runs.helpers import start_run
+from tests.support.http import data, error
+
+
+def age(run, days):
+    then = clock.now() - timedelta(days=days)
+    Run.objects.filter(ulid=run.id).update(created_at=then)
+    Run.objects.filter(ulid=run.id).exclude(finished_at=None).update(finished_at=then)
+    return run
+
+
+def finished(tenant, size=2):
+    run = start_run(tenant.state, {f"j{n}": ["j0"] if n else [] for n in range(size)})
+    for name in run.jobs():
+        run.finish(name)
+        data(run.append(name, "done"))
+    return run
+
+
+def test_only_finished_runs_past_the_organizations_own_setting_go(acme, rival):
+    organizations.set_run_retention(acme.access, 30)
+    old = age(finished(acme), 31)
+    kept = [age(finished(acme), 29), age(start_run(acme.state, {"a": []}), 99), age(finished(rival), 999)]
+    before = [(run.jobs(), run.log()) for run in kept]
+    while retention.apply():
+        pass
+    error(acme.state.get(old.path), 404, "not_found")
+    assert [(run.jobs(), run.log()) for run in kept] == before
+    assert (Run.with_retired.count(), LogChunk.objects.count(), Edge.objects.count()) == (3, 4, 2)
+
+
+def test_a_large_run_vanishes_at_once_and_is_removed_in_batches(acme, monkeypatch):
+    for name, size in (("CHUNKS_PER_BATCH", 2), ("JOBS_PER_BATCH", 3), ("EVENTS_PER_BATCH", 5)):
+        monkeypatch.setattr(retention, name, size)
+    organizations.set_run_retention(acme.access, 1)
+    run = age(finished(acme, 8), 2)
+    assert retention.apply()
+    assert data(acme.state.get("/runs"))["runs"] == []
+    error(run.verb("j0", ":claim", retry=True), 404, "not_found")
+    assert start_run(acme.state, {"new": []}, runId=run.id).frontier() == ["new"]
+    batches = sum(1 for _ in iter(retention.apply, False))
+    assert batches > 5
+    assert [model._base_manager.count() for model in (Run, Job, Event, Edge, LogChunk)] == [1, 1, 1, 0, 0]
+
+
+def test_collection_then_frees_the_plan(acme, settings):
+    settings.GC_MIN_GRACE_SECONDS = 0
+    organizations.set_run_retention(acme.access, 1)
+    plan = f"/objects/{age(finished(acme), 2).summary()['planDigest']}"
+
+    def plan_after_collecting():
+        data(acme.state.post("/gc/collect", json={"dryRun": False, "graceDays": 0}))
+        return acme.state.get(plan).status_code
+
+    assert plan_after_collecting() == 200
+    while retention.apply():
+        pass
+    assert plan_after_collecting() == 404
