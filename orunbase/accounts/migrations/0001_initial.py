@@ -31,6 +31,45 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='RateCounter',
+            fields=[
+                ('key', models.CharField(max_length=100, primary_key=True, serialize=False)),
+                ('attempts', models.PositiveIntegerField()),
+                ('resets_at', models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Grant',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('flow', models.CharField(choices=[('browser', 'Browser'), ('device', 'Device')], max_length=8)),
+                ('poll_digest', models.CharField(help_text='Of the code that the CLI keeps.', max_length=64, unique=True)),
+                ('approval_digest', models.CharField(help_text='Of the code that the person brings.', max_length=64, unique=True)),
+                ('host', models.CharField(blank=True, max_length=255)),
+                ('address', models.CharField(blank=True, max_length=64)),
+                ('status', models.CharField(choices=[('pending', 'Pending'), ('approved', 'Approved'), ('denied', 'Denied'), ('redeemed', 'Redeemed')], default='pending', max_length=8)),
+                ('created_at', models.DateTimeField(default=orunbase.core.clock.now)),
+                ('expires_at', models.DateTimeField(db_index=True)),
+                ('user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Login',
+            fields=[
+                ('id', orunbase.core.columns.PrefixedIdField('ses')),
+                ('host', models.CharField(blank=True, help_text='What the CLI called its machine.', max_length=255)),
+                ('address', models.CharField(blank=True, help_text='Where the login began.', max_length=64)),
+                ('created_at', models.DateTimeField(default=orunbase.core.clock.now)),
+                ('refreshed_at', models.DateTimeField(default=orunbase.core.clock.now)),
+                ('expires_at', models.DateTimeField(db_index=True)),
+                ('ended_at', models.DateTimeField(null=True)),
+                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='logins', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'verbose_name': 'CLI login',
+            },
+        ),
+        migrations.CreateModel(
             name='Organization',
             fields=[
                 ('id', orunbase.core.columns.PrefixedIdField('org')),
@@ -112,6 +151,14 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='RefreshToken',
+            fields=[
+                ('digest', models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ('spent_at', models.DateTimeField(null=True)),
+                ('login', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='refresh_tokens', to='accounts.login')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Token',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -128,6 +175,7 @@ class Migration(migrations.Migration):
                 ('expires_at', models.DateTimeField(blank=True, db_index=True, null=True)),
                 ('revoked_at', models.DateTimeField(editable=False, null=True)),
                 ('last_used_at', models.DateTimeField(editable=False, null=True)),
+                ('login', models.ForeignKey(editable=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='access_tokens', to='accounts.login')),
                 ('organization', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='tokens', to='accounts.organization')),
                 ('project', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='tokens', to='accounts.project')),
                 ('user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='tokens', to=settings.AUTH_USER_MODEL)),

@@ -1,7 +1,7 @@
-from orunbase.accounts.models import logins
 from orunbase.accounts.models.audit import AuditEntry
 from orunbase.accounts.models.invitations import Invitation
 from orunbase.accounts.models.keys import DataKey
+from orunbase.accounts.models.logins import Grant, Login, RateCounter, RefreshToken
 from orunbase.accounts.models.tenants import MAX_CLAIM_WAIT_SECONDS, Environment, Membership, Organization, Project
 from orunbase.accounts.models.tokens import Token, TokenKind
 from orunbase.accounts.models.users import User
@@ -11,12 +11,15 @@ __all__ = [
     "AuditEntry",
     "DataKey",
     "Environment",
+    "Grant",
     "Invitation",
+    "Login",
     "Membership",
     "Organization",
     "Project",
+    "RateCounter",
+    "RefreshToken",
     "Token",
     "TokenKind",
     "User",
-    "logins",
 ]

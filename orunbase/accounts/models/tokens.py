@@ -1,5 +1,6 @@
 from django.db import models
 
+from orunbase.accounts.models.logins import Login
 from orunbase.accounts.models.tenants import Organization, Project
 from orunbase.accounts.models.users import User
 from orunbase.accounts.policy import Role
@@ -21,6 +22,7 @@ class Token(models.Model):
     actor_id = models.CharField(max_length=40, db_index=True, editable=False)
     name = models.CharField(max_length=255)
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="tokens")
+    login = models.ForeignKey(Login, models.CASCADE, null=True, editable=False, related_name="access_tokens")
     organization = models.ForeignKey(Organization, models.CASCADE, null=True, related_name="tokens")
     project = models.ForeignKey(Project, models.CASCADE, null=True, blank=True, related_name="tokens")
     role = models.CharField(max_length=16, choices=Role.choices, blank=True)
