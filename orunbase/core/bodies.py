@@ -45,13 +45,14 @@ def _nested_too_deep(value: Any) -> bool:
     return True
 
 
-def parse_json(raw: bytes, **hooks: Any) -> Any:
+def parse_json(raw: bytes | str, **hooks: Any) -> Any:
     """Parse JSON, keeping NUL, lone surrogates and big integers. Raises ValueError."""
     too_deep = ValueError(f"it is nested deeper than {MAX_JSON_DEPTH} levels")
+    text = raw if isinstance(raw, str) else raw.decode("utf-8-sig")
     try:
-        value = json.loads(raw, parse_constant=_refuse_constant, **hooks)
+        value = json.loads(text, parse_constant=_refuse_constant, **hooks)
     except RecursionError:
         raise too_deep from None
-    if raw.count(b"[") + raw.count(b"{") > MAX_JSON_DEPTH and _nested_too_deep(value):
+    if text.count("[") + text.count("{") > MAX_JSON_DEPTH and _nested_too_deep(value):
         raise too_deep
     return value

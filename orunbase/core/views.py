@@ -109,6 +109,8 @@ class ApiView(ViewSet):
             return {}
         try:
             return bodies.parse_json(raw)
+        except UnicodeDecodeError:
+            raise errors.bad_request("The request body is not valid JSON: it is not UTF-8.") from None
         except ValueError as failure:
             raise errors.bad_request(f"The request body is not valid JSON: {failure}.") from None
 

@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+import orunbase.core.converters  # noqa: F401
+from state.records.views import OneRecord, Records, WhoAmI
+
+urlpatterns = [
+    path("state/<anything:record_path>", OneRecord.as_view({"get": "retrieve", "put": "update", "delete": "destroy"})),
+    path("state", Records.as_view({"get": "list"})),
+    path("whoami", WhoAmI.as_view({"get": "retrieve"})),
+]

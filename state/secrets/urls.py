@@ -1,4 +1,28 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-state: list[URLPattern] = []
-organization: list[URLPattern] = []
+from state.secrets.views.leased import JobSecrets
+from state.secrets.views.management import Policies, Secrets
+
+_secrets = [
+    path("secrets", Secrets.as_view({"get": "list", "post": "create"})),
+    path("secrets/import", Secrets.as_view({"post": "import_many"})),
+    path("secrets/syncs", Secrets.as_view({"post": "record_sync"})),
+    path("secrets/<secret_id>", Secrets.as_view({"delete": "revoke"})),
+    path("secrets/<secret_id>/rotate", Secrets.as_view({"post": "rotate"})),
+    path("secrets/<secret_id>/versions", Secrets.as_view({"get": "versions"})),
+    path("secrets/<secret_id>/reveal", Secrets.as_view({"post": "reveal"})),
+]
+_policies = [
+    path("secret-policies", Policies.as_view({"put": "refuse_policy"})),
+    path("secret-policies/evaluate", Policies.as_view({"post": "refuse_policy"})),
+]
+
+state = [
+    path("runs/<run_id>/secrets/resolve", JobSecrets.as_view({"post": "resolve"})),
+    path("runs/<run_id>/output-secrets", JobSecrets.as_view({"post": "publish"})),
+]
+organization = [
+    path("config/", include(_secrets + _policies)),
+    path("projects/<project>/config/", include(_secrets + _policies)),
+    path("projects/<project>/environments/<environment>/config/", include(_secrets)),
+]

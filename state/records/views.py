@@ -1,0 +1,146 @@
+"""The record protocol. Its replies are bare JSON, and an error is only a code."""
+
+import re
+from itertools import chain
+
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from rest_framework.request import Request
+
+from orunbase.accounts import authentication, scopes
+from orunbase.accounts.authentication import Caller
+from orunbase.accounts.viewsets import TokenView
+from orunbase.core import bodies, errors, replies
+from orunbase.core.errors import ApiError
+from orunbase.core.paging import MAX_SAFE_INTEGER
+from orunbase.core.views import ANY_TOKEN, endpoint
+from state.records import listing, queries, verbatim, writes
+
+_DIGITS = re.compile(r"[0-9]+")
+
+
+def _bad(code: str) -> ApiError:
+    return ApiError(400, code, code)
+
+
+def _number(text: str, highest: int) -> int | None:
+    """None for anything but digits that stay within `highest`."""
+    digits = text.lstrip("0") or "0"
+    return int(digits) if _DIGITS.fullmatch(text) and len(digits) <= 16 and int(digits) <= highest else None
+
+
+class RecordView(TokenView):
+    def initial(self, request: Request, *args: object, **kwargs: object) -> None:
+        self.caller = self.authenticate()
+        if "record_path" in kwargs and not scopes.is_path(self.kwargs["record_path"]):
+            raise _bad("invalid_path")
+        self.check_method()
+
+    def authenticate(self) -> Caller:
+        secret = self.secret_of(self.request._request)
+        try:
+            return authentication.authenticate(secret)
+        except ApiError as refusal:
+            refusal.code = "unknown_token" if secret else "unauthorized"
+            raise
+
+    def refuse(self, refusal: ApiError) -> HttpResponse:
+        code = "method_not_allowed" if refusal.status == 405 else refusal.code
+        response = HttpResponse(f'{{"error":"{code}"}}', replies.JSON, refusal.status, headers=refusal.headers)
+        replies.note_refusal(response, refusal)
+        return response
+
+    @property
+    def organization_id(self) -> str:
+        """A person's token has none, and no scopes either."""
+        return self.caller.token.organization_id or ""
+
+
+class WhoAmI(RecordView):
+    @endpoint(ANY_TOKEN, urgent=True)
+    def retrieve(self, request: Request) -> HttpResponse:
+        caller = self.caller
+        held = {"read_prefixes": caller.read_scopes, "write_prefixes": caller.write_scopes}
+        return replies.bare({"machine": caller.actor.name, **held})
+
+
+class Records(RecordView):
+    @endpoint(ANY_TOKEN, urgent=True)
+    def list(self, request: Request) -> HttpResponseBase:
+        query = request.query_params
+        prefix, after = query.get("prefix", ""), query.get("cursor")
+        if not scopes.is_prefix(prefix):
+            raise _bad("invalid_prefix")
+        reach = listing.reach(self.caller.read_scopes, prefix)
+        if not reach.spans:
+            raise errors.forbidden(f"No read scope of {self.caller.actor.name} overlaps {prefix}.")
+        limit = _number(query.get("limit", ""), listing.MAX_LIMIT)
+        if "limit" in query and not limit:
+            raise _bad("invalid_limit")
+        if after is not None and not (scopes.is_path(after) and after.startswith(f"{prefix}/")):
+            raise _bad("invalid_cursor")
+        pieces = listing.as_json(self.organization_id, reach, after=after or "", limit=limit)
+        first = next(pieces)
+        if len(first) < listing.PIECE_SIZE:
+            return HttpResponse(first, replies.JSON)
+        return StreamingHttpResponse(chain([first], pieces), content_type=replies.JSON)
+
+
+class OneRecord(RecordView):
+    @endpoint(ANY_TOKEN, urgent=True)
+    def retrieve(self, request: Request, record_path: str) -> HttpResponse:
+        self._require(self.caller.read_scopes, record_path)
+        entry = queries.read(self.organization_id, record_path)
+        if entry is None:
+            raise errors.not_found("There is no such record.")
+        return HttpResponse(listing.entry_json(*entry), replies.JSON)
+
+    @endpoint(ANY_TOKEN, max_body=writes.MAX_ARCHIVE_BYTES + writes.ENVELOPE_BYTES, urgent=True)
+    def update(self, request: Request, record_path: str) -> HttpResponse:
+        self._require(self.caller.write_scopes, record_path)
+        data, writer = self._data(record_path), self.caller.actor.name
+        must_be_new = self._header("IF_NONE_MATCH")
+        if must_be_new not in ("", "*"):
+            raise _bad("invalid_if_none_match")
+        if must_be_new:
+            version = writes.create(self.organization_id, record_path, data, writer=writer)
+        else:
+            version = writes.update(self.organization_id, record_path, data, version=self._if_match(), writer=writer)
+        return replies.bare(
+            {"path": record_path, "version": version, "updated_by": writer}, 201 if must_be_new else 200
+        )
+
+    @endpoint(ANY_TOKEN, urgent=True)
+    def destroy(self, request: Request, record_path: str) -> HttpResponse:
+        held, writer = self.caller.write_scopes, self.caller.actor.name
+        self._require(held, record_path)
+        if not writes.is_archived(record_path):
+            self._require(held, f"{scopes.ARCHIVE}/{record_path}")
+        if not _DIGITS.fullmatch(self._header("IF_MATCH")):
+            raise _bad("precondition_required")
+        writes.delete(self.organization_id, record_path, version=self._if_match(), writer=writer)
+        return replies.bare({"path": record_path, "deleted": True, "updated_by": writer})
+
+    def _require(self, held: list[str], path: str) -> None:
+        if not any(scopes.covers(scope, path) for scope in held):
+            raise errors.forbidden(f"No scope of {self.caller.actor.name} allows that on {path}.")
+
+    def _header(self, name: str) -> str:
+        return str(self.request._request.META.get(f"HTTP_{name}", "").strip())
+
+    def _if_match(self) -> int:
+        text = self._header("IF_MATCH")
+        version = _number(text, MAX_SAFE_INTEGER)
+        if version is None:
+            raise _bad("invalid_if_match" if text else "precondition_required")
+        return version
+
+    def _data(self, path: str) -> str:
+        bodies.check_size(self.request._request, writes.max_bytes(path) + writes.ENVELOPE_BYTES)
+        try:
+            verbatim.parsed(text := self.raw_body().decode("utf-8-sig"))
+        except ValueError:
+            raise _bad("invalid_json") from None
+        data = verbatim.members(text).get("data")
+        if data is None:
+            raise _bad("missing_data")
+        return writes.checked_data(path, text[data])

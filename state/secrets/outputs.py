@@ -1,0 +1,58 @@
+"""Values that a leased job publishes for the jobs after it."""
+
+from django.db import transaction
+
+from orunbase.accounts import keys, projects
+from orunbase.accounts.keys import Cipher
+from orunbase.accounts.models import AuditEntry
+from orunbase.core import errors
+from orunbase.core.errors import ApiError
+from state.secrets import trail, values
+from state.secrets.changes import WRITE
+from state.secrets.holders import Holder
+from state.secrets.models import Secret
+from state.secrets.rungs import Rung
+
+
+def publish(holder: Holder, outputs: dict[str, str]) -> list[Secret]:
+    """Write them all to the job's environment, or none."""
+    holder.access.require("state.run.write", holder.project)
+    try:
+        return _publish(holder, outputs)
+    except ApiError as refusal:
+        details = {"reason": refusal.code, "output": True, **holder.facts}
+        refused = [key for key in outputs if refusal.details.get("key") in (None, key)]
+        with transaction.atomic():
+            AuditEntry.objects.bulk_create(
+                trail.keyed_entry(holder.access, "refused", key, holder.project, **details) for key in refused
+            )
+        raise
+
+
+@transaction.atomic
+def _publish(holder: Holder, outputs: dict[str, str]) -> list[Secret]:
+    job, project, organization = holder.lock_job(), holder.project, holder.access.organization
+    values.lock_for_writing(organization)
+    projects.register_environments(project, [job.environment])
+    environment = project.environments.filter(slug=job.environment.lower()).first()
+    if environment is None:
+        raise errors.invalid("jobId", "This job has no environment that could hold its outputs.")
+    rung, cipher = Rung(organization, project, environment), keys.cipher(organization.id)
+    return [_write(holder, cipher, rung, key, value) for key, value in outputs.items()]
+
+
+def _write(holder: Holder, cipher: Cipher, rung: Rung, key: str, value: str) -> Secret:
+    access = holder.access
+    values.refuse_below_lock(rung, key)
+    secret = rung.find(key)
+    if secret is None:
+        secret = rung.new_secret(key)
+        secret.is_output = True
+    elif not secret.is_output and not access.allows(WRITE):
+        message = f"{key} was set by hand, so a job may not replace it. Revoke it, or give the output another name."
+        raise errors.conflict(message, key=key)
+    changed = not secret.version or values.read(cipher, secret) != value
+    if changed:
+        values.add(cipher, access.actor, secret, value)
+    trail.entry(access, "output_written", secret, changed=changed, **holder.facts).save()
+    return secret

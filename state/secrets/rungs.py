@@ -1,0 +1,56 @@
+"""Where secrets stand, and which of several with one key wins."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from orunbase.accounts.access import Actor
+from orunbase.accounts.models import Environment, Organization, Project
+from state.secrets.models import Scope, Secret, SecretQuerySet
+
+
+@dataclass(frozen=True, slots=True)
+class Rung:
+    organization: Organization
+    project: Project | None = None
+    environment: Environment | None = None
+    owner_id: str | None = None
+
+    @classmethod
+    def of(cls, secret: Secret) -> "Rung":
+        return cls(secret.organization, secret.project, secret.environment, secret.owner_id)
+
+    @property
+    def scope(self) -> Scope:
+        if self.environment:
+            return Scope.PERSONAL if self.owner_id else Scope.ENVIRONMENT
+        return Scope.PROJECT if self.project else Scope.WORKSPACE
+
+    @property
+    def place(self) -> str:
+        holder = self.environment or self.project or self.organization
+        return f"{holder.id}/{self.owner_id}" if self.owner_id else holder.id
+
+    def overlay_of(self, actor: Actor) -> "Rung | None":
+        """Only a person has one, and only over an environment."""
+        return replace(self, owner_id=actor.id) if self.environment and actor.kind == "user" else None
+
+    def new_secret(self, key: str) -> Secret:
+        where = {"organization": self.organization, "project": self.project, "environment": self.environment}
+        return Secret(**where, owner_id=self.owner_id, scope=self.scope, place=self.place, key=key)
+
+    def find(self, key: str) -> Secret | None:
+        return Secret.objects.active().filter(place=self.place, key=key).first()
+
+    def seen_by(self, actor: Actor) -> SecretQuerySet:
+        """This rung's secrets and the actor's overlays on it, revoked ones too."""
+        places = [rung.place for rung in (self, self.overlay_of(actor)) if rung]
+        return Secret.objects.filter(organization=self.organization, place__in=places)
+
+    def winners(self, actor: Actor, keys: Collection[str] | None = None) -> dict[str, Secret]:
+        """What a job here would be served, by key."""
+        chain = (self.overlay_of(actor), self, Rung(self.organization, self.project), Rung(self.organization))
+        secrets = Secret.objects.active().filter(place__in={rung.place for rung in chain if rung})
+        found = secrets if keys is None else secrets.filter(key__in=keys)
+        # A lock also beats the rows below it that were there before it.
+        weakest_first = sorted(found, key=lambda s: (s.overridable, Scope.values.index(s.scope)), reverse=True)
+        return {secret.key: secret for secret in weakest_first}

@@ -1,0 +1,60 @@
+"""A secret's values: checked, encrypted, and added as versions."""
+
+import re
+
+from orunbase.accounts.access import Actor
+from orunbase.accounts.keys import Cipher
+from orunbase.accounts.models import Organization
+from orunbase.core import bodies, clock, errors
+from state.secrets.models import Secret, SecretVersion
+from state.secrets.rungs import Rung
+
+MAX_BYTES = 64 * bodies.KIB
+RULE = f"Must be 1 to {MAX_BYTES:,} bytes of UTF-8, without NUL."
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def is_valid(value: object) -> bool:
+    return isinstance(value, str) and not _UNSTORABLE.search(value) and 1 <= len(value.encode()) <= MAX_BYTES
+
+
+def checked(value: str, field: str = "value") -> str:
+    if not is_valid(value):
+        raise errors.invalid(field, RULE)
+    return value
+
+
+def lock_for_writing(organization: Organization) -> None:
+    """One writer of an organization's secrets at a time, so that a lock and a write below it cannot cross."""
+    Organization.objects.select_for_update(no_key=True).values("pk").get(pk=organization.pk)
+
+
+def refuse_below_lock(rung: Rung, key: str) -> None:
+    shared = Rung(rung.organization).find(key) if rung.project else None
+    if shared and not shared.overridable:
+        raise errors.conflict(f"{key} is locked for the whole workspace, so nothing below it may set it.", key=key)
+
+
+def _context(secret_id: str, number: int) -> str:
+    return f"secret {secret_id}, version {number}"
+
+
+def add(cipher: Cipher, actor: Actor, secret: Secret, value: str) -> None:
+    """Save a new or a stored secret with its next version."""
+    secret.version += 1
+    if secret.version == 1:
+        secret.save(force_insert=True)
+    else:
+        secret.last_rotated_at = clock.now()
+        secret.save(update_fields=["version", "last_rotated_at"])
+    sealed = cipher.seal(value.encode(), _context(secret.id, secret.version))
+    secret.versions.create(number=secret.version, creator_id=actor.id, creator_name=actor.name, ciphertext=sealed)
+
+
+def decrypt(cipher: Cipher, version: SecretVersion) -> str:
+    return cipher.unseal(version.ciphertext, _context(version.secret_id, version.number)).decode()
+
+
+def read(cipher: Cipher, secret: Secret, number: int | None = None) -> str:
+    return decrypt(cipher, secret.versions.get(number=number or secret.version))

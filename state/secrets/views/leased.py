@@ -1,0 +1,51 @@
+"""The two routes that a job's lease opens."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from rest_framework.request import Request
+
+from orunbase.accounts.models import Token, TokenKind
+from orunbase.accounts.viewsets import StateView
+from orunbase.core import bodies
+from orunbase.core.fields import present
+from orunbase.core.replies import envelope
+from orunbase.core.views import endpoint
+from state.runs import event_log
+from state.secrets import outputs, resolution, serializers
+from state.secrets.changes import USE
+from state.secrets.holders import Holder
+
+TTL_SECONDS = 300
+
+
+class JobSecrets(StateView):
+    def check_path(self) -> None:
+        super().check_path()
+        event_log.head(self.project.id, self.kwargs["run_id"])
+
+    @endpoint(USE, urgent=True)
+    def resolve(self, request: Request, run_id: str) -> HttpResponse:
+        body = self.valid_body(serializers.ResolveSerializer)
+        wanted = resolution.parse(body["refs"] or [], body["optionalRefs"] or [])
+        served = resolution.resolve(self._holder(run_id, body), wanted)
+        response = envelope(
+            {
+                "secrets": {one.secret.key: one.value for one in served},
+                "resolved": [present(serializers.ServedSerializer, one) for one in served],
+                "ttlSeconds": TTL_SECONDS,
+            }
+        )
+        response["Cache-Control"] = "no-store"
+        return response
+
+    @endpoint("state.run.write", max_body=8 * bodies.MIB, urgent=True)
+    def publish(self, request: Request, run_id: str) -> HttpResponse:
+        body = self.valid_body(serializers.OutputsSerializer)
+        written = outputs.publish(self._holder(run_id, body), body["secrets"])
+        return envelope({"secrets": [present(serializers.WrittenSerializer, secret) for secret in written]})
+
+    def _holder(self, run_id: str, body: dict[str, Any]) -> Holder:
+        token = self.caller.token
+        claims = Token.objects.get(pk=token.id).claims if token.kind == TokenKind.WORKFLOW else {}
+        return Holder(self.access, self.project, run_id, body["jobId"], body["runnerId"], body["leaseEpoch"], claims)

@@ -1,0 +1,139 @@
+"""What `orun secrets` calls, on each of the three shared rungs."""
+
+from typing import Any
+
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from rest_framework.request import Request
+
+from orunbase.accounts import tenants
+from orunbase.accounts.viewsets import OrganizationView
+from orunbase.core import bodies, errors, fields
+from orunbase.core.errors import ApiError
+from orunbase.core.fields import present
+from orunbase.core.replies import envelope
+from orunbase.core.views import endpoint
+from state.secrets import changes, serializers
+from state.secrets.changes import READ, REVEAL, USE, WRITE
+from state.secrets.models import Secret
+from state.secrets.rungs import Rung
+
+
+class RungView(OrganizationView):
+    """Under the /config of an organization, a project or an environment."""
+
+    rung: Rung
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        self.environment_reference: str = kwargs.pop("environment", "")
+        return super().dispatch(request, *args, **kwargs)
+
+    def find_tenant(self) -> None:
+        if not self.project_reference:
+            super().find_tenant()
+            self.rung = Rung(self.access.organization)
+            return
+        self.access, project = tenants.project_access(self.caller, self.organization_reference, self.project_reference)
+        environment = None
+        if named := self.environment_reference:
+            found = project.environments.filter(Q(id=named) | Q(slug=named.lower()))
+            if not named.isprintable() or not (environment := found.first()):
+                raise errors.not_found("This project has no such environment.")
+        self.rung = Rung(self.access.organization, project, environment)
+
+
+def _secret_reply(secret: Secret, status: int = 200) -> HttpResponse:
+    return envelope({"secret": present(serializers.SecretSerializer, secret)}, status)
+
+
+class Secrets(RungView):
+    def authorize(self) -> None:
+        """Someone who may have overlays gets as far as `changes`, which knows whose secret it is."""
+        self.find_tenant()
+        if not (self.rung.overlay_of(self.caller.actor) and self.access.allows(USE)):
+            self.access.require(self.endpoint.action)
+        self.check_path()
+
+    @endpoint(READ)
+    def list(self, request: Request) -> HttpResponse:
+        if request.query_params.get("chain") != "true":
+            found = self.rung.seen_by(self.caller.actor).active().order_by("key", "scope")
+            return envelope({"secrets": [present(serializers.SecretSerializer, secret) for secret in found]})
+        if not self.rung.environment:
+            raise errors.invalid("chain", "Only an environment has a chain. Use --env.")
+        winners = self.rung.winners(self.caller.actor)
+        return envelope({"secrets": [present(serializers.WinnerSerializer, winners[key]) for key in sorted(winners)]})
+
+    @endpoint(WRITE)
+    def create(self, request: Request) -> HttpResponse:
+        raw = self.json_body()
+        if isinstance(raw, dict) and (raw.get("binding") is not None or raw.get("rotation") is not None):
+            raise ApiError(400, "unsupported", "This server has no integrations that mint secrets. Give a value.")
+        body = fields.validate(serializers.NewSecretSerializer, raw)
+        rung = self.rung.overlay_of(self.caller.actor) if body["personal"] else self.rung
+        if rung is None:
+            raise errors.invalid("personal", "Only a signed-in person has overlays, and only on an environment.")
+        secret = changes.create(
+            self.access,
+            rung,
+            key=body["secretKey"],
+            value=body["value"],
+            display_name=body["displayName"] or "",
+            rotation_policy=body["rotationPolicy"] or "",
+            overridable=body["overridable"] is not False,
+        )
+        return _secret_reply(secret, 201)
+
+    @endpoint(WRITE, max_body=8 * bodies.MIB)
+    def import_many(self, request: Request) -> HttpResponse:
+        results = []
+        for item in self.valid_body(serializers.ImportSerializer)["secrets"]:
+            key, value = (item.get("secretKey"), item.get("value")) if isinstance(item, dict) else (None, None)
+            status = changes.import_one(self.access, self.rung, key, value)
+            results.append({"secretKey": key if isinstance(key, str) and key.isprintable() else "", "status": status})
+        return envelope({"results": results})
+
+    @endpoint(WRITE)
+    def rotate(self, request: Request, secret_id: str) -> HttpResponse:
+        secret = self._secret(secret_id)
+        changes.rotate(self.access, secret, self.valid_body(serializers.RotationSerializer, optional=True)["value"])
+        return _secret_reply(secret)
+
+    @endpoint(WRITE)
+    def revoke(self, request: Request, secret_id: str) -> HttpResponse:
+        secret = self._secret(secret_id)
+        changes.revoke(self.access, secret)
+        return _secret_reply(secret)
+
+    @endpoint(READ)
+    def versions(self, request: Request, secret_id: str) -> HttpResponse:
+        found = self._secret(secret_id).versions.defer("ciphertext").order_by("-number")
+        return envelope({"versions": [present(serializers.VersionSerializer, version) for version in found]})
+
+    @endpoint(REVEAL)
+    def reveal(self, request: Request, secret_id: str) -> HttpResponse:
+        secret = self._secret(secret_id)
+        value, version = changes.reveal(self.access, secret, **self.valid_body(serializers.RevealSerializer))
+        response = envelope({"secret": {"value": value, "version": version}})
+        response["Cache-Control"] = "no-store"
+        return response
+
+    @endpoint("state.run.write")
+    def record_sync(self, request: Request) -> HttpResponse:
+        sync = self.valid_body(serializers.SyncSerializer)
+        details = {"version": sync["version"], "to": sync["target"], "entity": sync["entityRef"], "run": sync["runId"]}
+        changes.record_sync(self.access, self.rung, sync["secretKey"], **details)
+        return envelope({"sync": sync}, 201)
+
+    def _secret(self, secret_id: str) -> Secret:
+        secret = self.rung.seen_by(self.caller.actor).filter(id=secret_id).first()
+        if secret is None:
+            raise changes.no_secret()
+        return secret
+
+
+class Policies(RungView):
+    @endpoint(READ)
+    def refuse_policy(self, request: Request) -> HttpResponse:
+        message = "This server does not enforce secret policies, so it stores none. Roles alone decide."
+        raise ApiError(501, "not_implemented", message)
