@@ -6,8 +6,10 @@ from django.conf import settings
 from django.db import connection
 
 from orunbase.core import sql
-from tests.support.installation import Installation
+from orunbase.settings.storage import storages
+from tests.support.installation import Installation, variables
 from tests.support.postgres import Cluster
+from tests.support.s3 import S3Server
 from tests.support.tenant import Tenant, in_process
 
 hypothesis.settings.register_profile(
@@ -31,6 +33,22 @@ def postgres():
     cluster = Cluster().start()
     yield cluster
     cluster.remove()
+
+
+@pytest.fixture(scope="session")
+def s3():
+    running = S3Server().start()
+    yield running
+    running.remove()
+
+
+@pytest.fixture(params=["files", "s3"])
+def blob_store(request, settings, monkeypatch, tmp_path):
+    """Gives this process an empty blob store of each kind in turn."""
+    if request.param == "s3":
+        for name, value in variables(request.getfixturevalue("s3").new_bucket()).items():
+            monkeypatch.setenv(name, value)
+    settings.STORAGES = storages(tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,10 @@ from tests.support.programs import eventually, free_port
 MANAGE = Path(__file__).parents[2] / "manage.py"
 
 
+def variables(settings):
+    return {name if name.startswith("AWS_") else f"ORUNBASE_{name}": str(value) for name, value in settings.items()}
+
+
 class Installation:
     """A data folder and settings, given without their ORUNBASE_ prefix."""
 
@@ -23,7 +27,7 @@ class Installation:
         self.data_dir = Path(data_dir)
         self.program = [sys.executable, str(MANAGE)]
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("ORUNBASE_")}
-        self.env |= {f"ORUNBASE_{name}": str(value) for name, value in {"DATA_DIR": data_dir, **settings}.items()}
+        self.env |= variables({"DATA_DIR": data_dir, **settings})
 
     def run(self, *arguments, input="", check=True):
         command = [*self.program, *map(str, arguments)]
