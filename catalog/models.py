@@ -90,6 +90,10 @@ class Entity(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def title(self) -> str:
+        return self.display_name or self.name
+
 
 class Relation(models.Model):
     """An entity's pointer at a ref, which need not exist. Checked foreign keys would slow a large push."""

@@ -75,12 +75,12 @@ def missing(access: Access, project: Project, digests: list[str]) -> list[str]:
     return [digest for digest in digests if digest not in present]
 
 
-def pin(project_id: str, root: str) -> str | None:
+def pin(project_id: str, root: str, leaves: Collection[str] = ()) -> str | None:
     """Touch all that a new root reaches, in the transaction that adds it and after any run lock.
 
-    Returns a digest that must be stored and is not: the root's own, or one below it through trees.
+    Returns a digest that must be stored and is not: the root's own, one below it through trees, or a leaf.
     """
-    reached = queries.closure(project_id, root)
+    reached = [*queries.closure(project_id, root), *((leaf, True, True) for leaf in leaves)]
     present = queries.touch(project_id, {digest for digest, _, stored in reached if stored})
     return next((digest for digest, hard, _ in reached if hard and digest not in present), None)
 

@@ -1,0 +1,58 @@
+"""Pointing a scope at a snapshot."""
+
+from django.db import transaction
+
+from catalog import projection, snapshots
+from catalog.models import MAX_ENVIRONMENT_LENGTH, PROJECT_WIDE, Head, Scope
+from orunbase.accounts import audit, projects
+from orunbase.accounts.access import Access
+from orunbase.accounts.models import Project
+from orunbase.core import errors
+from state.objects import store
+
+READ, PUBLISH = "catalog.read", "catalog.publish"
+
+
+def checked_environment(given: str | None) -> str:
+    environment = (given or PROJECT_WIDE).strip()
+    if len(environment) > MAX_ENVIRONMENT_LENGTH or "\0" in environment:
+        raise errors.invalid("environment", f"Must be at most {MAX_ENVIRONMENT_LENGTH} characters, with no NUL.")
+    return environment
+
+
+def current(project: Project, environment: str | None = None) -> Head | None:
+    found = project.catalog_scopes.filter(environment=checked_environment(environment)).select_related("head__project")
+    return next((scope.head for scope in found), None)
+
+
+def advance(
+    access: Access, project: Project, *, digest: str, environment: str | None = None, commit: str | None = None
+) -> tuple[Head, Head | None]:
+    """Add a head and project its snapshot, all or nothing. Returns it and the one that it replaces."""
+    access.require(PUBLISH, project)
+    environment = checked_environment(environment)
+    snapshot = snapshots.read(project.id, digest)
+    entities = projection.fingerprinted(snapshot.entities)
+    with transaction.atomic():
+        # The whole project's advances take turns, as its facet depends on all of its scopes.
+        Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+        if missing := store.pin(project.id, digest, snapshot.doc_digests()):
+            raise errors.object_missing(missing)
+        previous = current(project, environment)
+        head = project.catalog_heads.create(
+            environment=environment,
+            digest=digest,
+            commit=commit or "",
+            advancer_id=access.actor.id,
+            advancer_kind=access.actor.kind,
+            advancer_name=access.actor.name,
+            entity_count=len(entities),
+            skipped_count=snapshot.skipped_count,
+            skipped=snapshot.skipped,
+        )
+        scope, _ = Scope.objects.update_or_create(project=project, environment=environment, defaults={"head": head})
+        projection.replace(scope, entities)
+        projects.register_environments(project, [environment])
+        details = {"environment": environment or None, "commit": commit or None, "entities": len(entities)}
+        audit.record(access, "catalog.head.advanced", digest, project, **details)
+    return head, previous
