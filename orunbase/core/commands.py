@@ -39,12 +39,12 @@ class Command(BaseCommand):
 
     def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **options)
-        # Django offers no hook for the parser's class. Subparsers inherit it.
+        # Django offers no hook for the parser's class.
         parser.__class__ = OneLineParser
         return parser
 
     def verbs(self, parser: CommandParser) -> "argparse._SubParsersAction[CommandParser]":
-        return parser.add_subparsers(dest="verb", required=True)
+        return parser.add_subparsers(dest="verb", required=True, parser_class=OneLineParser)
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:

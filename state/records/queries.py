@@ -45,26 +45,29 @@ def create(organization_id: str, path: str, data: str, writer: str) -> int | Non
 
 
 def update(organization_id: str, path: str, version: int, data: str, writer: str) -> bool:
-    return 1 == sql.execute(
+    changed = sql.execute(
         f"""UPDATE records_record SET version = version + 1, updated_by = %s, updated_at = %s, size = %s, data = %s
             WHERE {_LIVE} AND path = %s AND version = %s""",
         *(writer, clock.now(), len(data), data, organization_id, path, version),
     )
+    return changed == 1
 
 
 def delete(organization_id: str, path: str, version: int, writer: str) -> bool:
-    return 1 == sql.execute(
+    changed = sql.execute(
         f"""UPDATE records_record SET deleted = TRUE, updated_by = %s, updated_at = %s, size = 0, data = ''
             WHERE {_LIVE} AND path = %s AND version = %s""",
         *(writer, clock.now(), organization_id, path, version),
     )
+    return changed == 1
 
 
 def advance(organization_id: str, entry: Entry, *, deleted: bool) -> bool:
     """Store it unless the path has come as far already. A tombstone comes after the version that it ends."""
-    return 1 == sql.execute(
+    changed = sql.execute(
         f"""{_INSERT}, version = excluded.version
             WHERE (records_record.version, records_record.deleted) < (excluded.version, excluded.deleted)""",
         *(organization_id, entry.path, entry.version, deleted, entry.updated_by, clock.now()),
         *(len(entry.data), entry.data),
     )
+    return changed == 1

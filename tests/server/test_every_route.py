@@ -32,7 +32,7 @@ def outcomes(routes, observe):
 
 
 def is_terraform(route):
-    return "/tfstate/" in route.template
+    return "/tfstate" in route.template
 
 
 def test_every_method_declares_its_action_and_few_are_public():
