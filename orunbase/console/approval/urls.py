@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from orunbase.console.approval import views
+
+urlpatterns = [
+    path("approve", views.approve, name="cli-approve"),
+    path("device", views.device, name="cli-device"),
+]

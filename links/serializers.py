@@ -1,0 +1,98 @@
+from typing import Any
+
+from rest_framework.serializers import ListField, Serializer
+
+from orunbase.core.fields import OPTIONAL_TEXT, Flag, Integer, Text, Timestamp
+
+
+class TextOrNull(Text):
+    """Stored as empty, and null on the wire."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{**OPTIONAL_TEXT, "trim_whitespace": True, **options})
+
+    def run_validation(self, data: Any = None) -> str:
+        return super().run_validation(data) or ""
+
+    def to_representation(self, value: str) -> Any:
+        return value or None
+
+
+class ProviderIdsSerializer(Serializer[Any]):
+    provider = TextOrNull(max_length=32)
+    providerRepoId = TextOrNull(source="provider_repo_id", max_length=255)
+    providerOwnerId = TextOrNull(source="provider_owner_id", max_length=255)
+    providerOwnerLogin = TextOrNull(source="provider_owner_login", max_length=255)
+
+    def validate_provider(self, provider: str) -> str:
+        return provider.lower()[:32]
+
+
+class NewLinkSerializer(ProviderIdsSerializer):
+    remoteUrl = Text()
+    projectSlug = Text(**OPTIONAL_TEXT)
+
+
+class CiSettingsSerializer(Serializer[Any]):
+    oidcEnabled = Flag(source="oidc_enabled", required=False)
+    apiKeyEnabled = Flag(source="api_key_enabled", required=False)
+    allowedRefPattern = Text(source="allowed_ref_pattern", required=False, allow_null=True, allow_blank=True)
+    allowedEnvironments = ListField(source="allowed_environments", child=Text(), required=False, allow_null=True)
+
+
+class LinkChangeSerializer(Serializer[Any]):
+    ciSettings = CiSettingsSerializer()
+
+
+class CreatorSerializer(Serializer[Any]):
+    id = Text(source="creator_id")
+    kind = Text(source="creator_kind")
+
+
+class LinkSerializer(ProviderIdsSerializer):
+    id = Text()
+    orgId = Text(source="organization_id")
+    orgSlug = Text(source="organization.slug")
+    projectId = Text(source="project_id")
+    projectSlug = Text(source="project.slug")
+    remoteUrl = Text(source="remote_url")
+    ciSettings = CiSettingsSerializer(source="project")
+    createdBy = CreatorSerializer(source="*")
+    createdAt = Timestamp(source="created_at")
+    lastSeenAt = Timestamp(source="last_seen_at", allow_null=True)
+
+
+class WebhookSerializer(Serializer[Any]):
+    url = Text()
+    secret = Text()
+
+
+class TriggerSerializer(Serializer[Any]):
+    orgId = Text(source="project.organization_id")
+    projectId = Text(source="project_id")
+    provider = Text()
+    providerRepoId = Text(source="provider_repo_id")
+    repoFullName = Text(source="repo_full_name")
+    kind = Text()
+    action = TextOrNull()
+    ref = TextOrNull()
+    commitSha = Text(source="commit_sha")
+    baseSha = TextOrNull(source="base_sha")
+    prNumber = Integer(source="pr_number", allow_null=True)
+    actorLogin = TextOrNull(source="actor_login")
+    status = Text(default="recorded")
+    occurredAt = Timestamp(source="occurred_at")
+
+
+class ExchangeSerializer(Serializer[Any]):
+    token = Text(trim_whitespace=True)
+    org = Text(trim_whitespace=True, **OPTIONAL_TEXT)
+
+
+class WorkflowTokenSerializer(Serializer[Any]):
+    accessToken = Text(source="secret")
+    tokenType = Text(default="Bearer")
+    expiresAt = Timestamp(source="token.expires_at")
+    orgId = Text(source="token.organization_id")
+    workspaceId = Text(source="token.organization.ref")
+    projectId = Text(source="token.project_id")

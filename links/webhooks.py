@@ -1,0 +1,92 @@
+"""GitHub's signed webhook deliveries."""
+
+import hmac
+import secrets
+from typing import Any
+from urllib.parse import parse_qs
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+
+from links import events, linking, trust
+from links.models import Link, Trigger
+from orunbase.accounts import audit, keys
+from orunbase.accounts.access import Access
+from orunbase.core import bodies, errors
+
+MAX_DELIVERY_BYTES = 25 * bodies.MIB
+MAX_DELIVERY_ID = 100
+
+
+def url_of(link: Link) -> str:
+    return f"{settings.PUBLIC_URL}/v1/hooks/github/{link.id}"
+
+
+def _context(link: Link) -> str:
+    return f"webhook secret of {link.id}"
+
+
+def replace_secret(access: Access, link: Link) -> str:
+    """Returns the new secret, which nothing shows again. The old one stops working at once."""
+    access.require(trust.WRITE, link.project)
+    secret = secrets.token_hex(32)
+    link.sealed_webhook_secret = keys.cipher(link.organization_id).seal(secret.encode(), _context(link))
+    with transaction.atomic():
+        unremoved = Link.objects.filter(id=link.id, removed_at=None)
+        if not unremoved.update(sealed_webhook_secret=link.sealed_webhook_secret):
+            raise errors.not_found(f"{link} is no longer linked.")
+        audit.record(access, "link.webhook_secret_replaced", link.remote_url, link.project, id=link.id)
+    return secret
+
+
+def secret_of(link: Link) -> bytes | None:
+    sealed = link.sealed_webhook_secret
+    return keys.cipher(link.organization_id).unseal(sealed, _context(link)) if sealed else None
+
+
+def listening_link(link_id: str) -> Link | None:
+    listening = Link.objects.active().exclude(sealed_webhook_secret=None)
+    return listening.filter(id=link_id).first() if link_id.isprintable() else None
+
+
+def unsigned() -> errors.ApiError:
+    return errors.unauthenticated(
+        "X-Hub-Signature-256 does not match, or there is no such link. Make a new webhook secret and give it to GitHub."
+    )
+
+
+def receive(link: Link, body: bytes, *, signature: str, event: str, delivery_id: str) -> bool:
+    """Returns whether a trigger was recorded."""
+    secret = secret_of(link)
+    given = signature.strip().lower().encode(errors="replace")
+    if not secret or not hmac.compare_digest(given, b"sha256=" + hmac.digest(secret, body, "sha256").hex().encode()):
+        raise unsigned()
+    trigger = events.trigger_of(event, _payload(body)) if event in Trigger.Kind.values else None
+    if trigger is None or not _is_about(link, trigger):
+        return False
+    if not 0 < len(delivery_id) <= MAX_DELIVERY_ID or not delivery_id.isprintable():
+        raise errors.invalid("X-GitHub-Delivery", f"Must be 1 to {MAX_DELIVERY_ID} printable characters.")
+    trigger.link, trigger.project, trigger.delivery_id = link, link.project, delivery_id
+    trigger.provider = linking.GITHUB
+    try:
+        with transaction.atomic():
+            trigger.save(force_insert=True)
+    except IntegrityError:
+        return False
+    return True
+
+
+def _payload(body: bytes) -> Any:
+    """GitHub sends JSON, or by default a form with the JSON in one field."""
+    try:
+        if body.startswith(b"payload="):
+            body = parse_qs(body.decode(), keep_blank_values=True)["payload"][0].encode()
+        return bodies.parse_json(body)
+    except ValueError as failure:
+        raise errors.bad_request(f"The payload is not valid JSON: {failure}.") from None
+
+
+def _is_about(link: Link, trigger: Trigger) -> bool:
+    if link.provider_repo_id:
+        return link.provider_repo_id == trigger.provider_repo_id
+    return link.remote_url.partition("/")[2] == trigger.repo_full_name.lower()

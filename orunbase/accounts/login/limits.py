@@ -1,0 +1,48 @@
+"""Rate limits on signing in. They are counted in the database, so every worker and node shares them."""
+
+import math
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+
+from orunbase.accounts import tokens
+from orunbase.accounts.models import RateCounter
+from orunbase.core import clock, errors
+
+WINDOW = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Limit:
+    name: str
+    per_minute: int
+
+    def count(self, subject: str) -> None:
+        """Call it outside any transaction, so that an attempt which then fails still counts."""
+        key = f"{self.name}:{tokens.digest_of(subject)}"
+        # A flood is refused by a read, and so never queues for SQLite's writer lock.
+        if counter := RateCounter.objects.filter(key=key).first():
+            self._refuse_if_full(counter)
+        with transaction.atomic():
+            now = clock.now()
+            counter, _ = RateCounter.objects.select_for_update().get_or_create(
+                key=key, defaults={"attempts": 0, "resets_at": now + WINDOW}
+            )
+            self._refuse_if_full(counter)
+            if counter.resets_at <= now:
+                counter.attempts, counter.resets_at = 0, now + WINDOW
+            counter.attempts += 1
+            counter.save(force_update=True)
+
+    def _refuse_if_full(self, counter: RateCounter) -> None:
+        seconds_left = (counter.resets_at - clock.now()).total_seconds()
+        if counter.attempts >= self.per_minute and seconds_left > 0:
+            raise errors.rate_limited(math.ceil(seconds_left))
+
+
+STARTS = Limit("start", 30)  # for each address
+POLLS = Limit("poll", 60)  # for each code
+USER_CODES = Limit("user-code", 10)  # for each person
+REFRESHES = Limit("refresh", 600)  # for each address
+EXCHANGES = Limit("exchange", 600)  # for each address
