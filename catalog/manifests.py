@@ -141,7 +141,7 @@ def _pages(document: Any) -> Iterator[Page]:
         key, path, digest = _text(entry, "key"), _text(entry, "path"), _text(entry, "digest")
         if key and path and DIGEST.fullmatch(digest):
             title, role = _text(entry, "title") or key, _text(entry, "role") or "guide"
-            size = entry["size"] if _is_count(entry.get("size")) else None
+            size = _at(entry, "size") if _is_count(_at(entry, "size")) else None
             yield Page(position, key, title, role, path, _text(entry, "commit", "ref"), digest, size)
 
 

@@ -66,10 +66,8 @@ class _Reader:
         self.bytes_read = self.file_count = self.distinct_file_count = self.row_count = 0
 
     def read(self, root: str) -> Snapshot:
-        top = {entry.name: entry for _, entries in self._parsed([("", root)], _tree) for entry in entries}
-        components, entities = (
-            [(name, top[name].digest)] if name in top else [] for name in ("components", "entities")
-        )
+        top = [(entry.name, entry.digest) for _, entries in self._parsed([("", root)], _tree) for entry in entries]
+        components, entities = ([path for path in top if path[0] == name] for name in ("components", "entities"))
         kinds = [
             (f"{path}/{entry.name[:MAX_SHOWN_NAME]}", entry.digest)
             for path, entries in self._parsed(entities, _tree)

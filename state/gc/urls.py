@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-state: list[URLPattern] = []
+from state.gc.views import Garbage
+
+state = [
+    path("gc/report", Garbage.as_view({"get": "report"})),
+    path("gc/collect", Garbage.as_view({"post": "collect"})),
+]

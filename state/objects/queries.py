@@ -28,6 +28,20 @@ def closure(project_id: str, root: str) -> list[sql.Row]:
     )
 
 
+def reachable(project_id: str, roots: Collection[str]) -> set[str]:
+    """The stored roots, and every digest that they lead to."""
+    among, values = sql.among(roots)
+    reached = sql.rows(
+        f"""WITH RECURSIVE reached (digest) AS (
+                SELECT CAST(digest AS text) FROM objects_storedobject WHERE project_id = %s AND digest {among}
+                UNION
+                SELECT CAST(r.target AS text) FROM reached JOIN {_CHILDREN}
+            ) SELECT digest FROM reached""",
+        *(project_id, values, project_id),
+    )
+    return {digest for (digest,) in reached}
+
+
 def touch(project_id: str, digests: Collection[str]) -> set[str]:
     """Mark these as wanted, and return those that are stored. Rows lock in digest order, so nothing deadlocks."""
     among, values = sql.among(digests)

@@ -51,11 +51,10 @@ class OneObject(DigestView):
         if stored is None:
             raise errors.not_found("This project has no such object.")
         headers = {KIND_HEADER: stored.kind, "Content-Length": str(stored.size), "X-Content-Type-Options": "nosniff"}
-        with_content = {"content_type": OCTETS, "headers": headers}
         if stored.size <= bodies.MIB:
             with store.stream(stored) as source:
-                return HttpResponse(source.read(), **with_content)  # type: ignore[arg-type]
-        return FileResponse(store.stream(stored), **with_content)  # type: ignore[arg-type]
+                return HttpResponse(source.read(), OCTETS, headers=headers)
+        return FileResponse(store.stream(stored), content_type=OCTETS, headers=headers)
 
     @endpoint(WRITE, max_body=uploads.PART_BYTES)
     def update(self, request: Request, digest: str) -> HttpResponse:
