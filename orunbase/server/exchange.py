@@ -7,7 +7,7 @@ from typing import Any
 from django.core.exceptions import RequestAborted
 from django.http import FileResponse, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
-from orunbase.core import bodies, replies
+from orunbase.core import bodies, metrics, replies
 from orunbase.core.ids import current_request_id
 from orunbase.core.views import as_refusal
 from orunbase.core.waiting import KEEPALIVE_SECONDS, Wait
@@ -25,6 +25,7 @@ class Exchange:
         self._started = False
         self.response: HttpResponseBase | None = None
         self.request_id = ""
+        self.waited = False
 
     async def reply(self, response: HttpResponseBase) -> None:
         """Raises RequestAborted if the client leaves, or if the reply fails after its first byte."""
@@ -72,10 +73,10 @@ class Exchange:
 
     async def _wait(self, wait: Wait) -> Any:
         loop, departure = asyncio.get_running_loop(), self._watch_departure()
-        deadline = loop.time() + wait.seconds
+        deadline, self.waited = loop.time() + wait.seconds, True
         if wait.content:
             await self._write(wait, wait.content)
-        with self._waiters.watching(wait.watch) as waiter:
+        with self._waiters.watching(wait.watch) as waiter, metrics.waiters.track_inprogress():
             alarm = loop.call_at(deadline, settle, waiter, None)
             try:
                 either = [waiter, departure]

@@ -13,7 +13,7 @@ from orunbase.core import bodies, errors, replies
 from orunbase.core.ids import current_request_id, new_request_id
 from orunbase.core.middleware import is_api, resolve_api
 from orunbase.core.views import PUBLIC, Endpoint, as_refusal, endpoint_of
-from orunbase.server import intake, lifespan, pools, request_log
+from orunbase.server import intake, lifespan, metrics, pools, request_log
 from orunbase.server.exchange import Exchange, Send
 from orunbase.server.waiters import Waiters
 
@@ -39,7 +39,10 @@ class Handler(ASGIHandler):
         except RequestAborted:
             # Returning with the reply unfinished makes uvicorn drop the connection.
             aborted = True
-        request_log.write(scope, exchange, aborted, time.perf_counter() - started)
+        seconds = time.perf_counter() - started
+        request_log.write(scope, exchange, aborted, seconds)
+        if metrics.ON:
+            metrics.count_request(scope, exchange, aborted, seconds)
 
     async def _respond(self, scope: dict[str, Any], spool: IO[bytes], receive: intake.Receive) -> HttpResponseBase:
         try:
@@ -47,6 +50,7 @@ class Handler(ASGIHandler):
         except ValueError:
             return _refusal(errors.bad_request("The query string or the Content-Type header is malformed."))
         endpoint = _route(request)
+        scope[metrics.MATCH] = request.resolver_match
         try:
             await intake.read_body(request, spool, receive, endpoint.max_body, partial(_vouch, request))
             if endpoint is _CONSOLE:

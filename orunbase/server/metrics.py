@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Count, Sum
@@ -12,20 +13,37 @@ from prometheus_client import CollectorRegistry, generate_latest, multiprocess
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from orunbase.core import metrics
+from orunbase.core.middleware import is_api
+from orunbase.server.exchange import Exchange
 from state.objects.models import StoredObject
 from state.runs.models import Job, JobStatus, Run
 
+ON = bool(settings.METRICS_TOKEN)
+MATCH = "orunbase.match"  # the key of a request's API route in its ASGI scope
+
 _FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+_METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "LOCK", "UNLOCK"}
 
 
 @contextmanager
 def shared_by_workers() -> Iterator[None]:
     """Workers started inside this keep their counts in files, if anyone may read them."""
-    if not settings.METRICS_TOKEN:
+    if not ON:
         yield
         return
     with tempfile.TemporaryDirectory(prefix="orunbase-metrics-") as os.environ[_FOLDER]:
         yield
+
+
+def count_request(scope: dict[str, Any], exchange: Exchange, aborted: bool, seconds: float) -> None:
+    """Every label comes from a fixed set, so no client can grow the number of series."""
+    match, response = scope.get(MATCH), exchange.response
+    route = f"/{match.route}" if match else "unknown" if is_api(scope["path"]) else "console"
+    method = scope["method"] if scope["method"] in _METHODS else "other"
+    metrics.requests.labels(method, route, "aborted" if aborted or response is None else response.status_code).inc()
+    if not exchange.waited:
+        metrics.latency.labels(method, route).observe(seconds)
 
 
 class Stored(Collector):

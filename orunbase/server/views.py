@@ -1,11 +1,51 @@
+"""The routes that monitors and load balancers call."""
+
+import hmac
+import logging
+
+from django.conf import settings
+from django.db import Error as DatabaseError
 from django.http import HttpResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from rest_framework.request import Request
 
-from orunbase.core import replies
+from orunbase.core import errors, replies, sql
 from orunbase.core.views import PUBLIC, ApiView, endpoint
+from orunbase.server import metrics
+from state.objects import blobs
+
+logger = logging.getLogger(__name__)
 
 
 class Health(ApiView):
     @endpoint(PUBLIC, urgent=True)
     def retrieve(self, request: Request) -> HttpResponse:
         return replies.bare({"status": "ok"})
+
+
+class Readiness(ApiView):
+    @endpoint(PUBLIC)
+    def retrieve(self, request: Request) -> HttpResponse:
+        for name, check in (("database", sql.now), ("blob store", blobs.check_reachable)):
+            try:
+                check()
+            except (DatabaseError, OSError) as failure:
+                # Anyone may ask, so the cause goes only to the log.
+                logger.error("The %s is not ready: %s", name, str(failure).partition("\n")[0])
+                raise errors.unavailable(f"The server cannot reach its {name}.") from None
+        return replies.bare({"status": "ready"})
+
+
+class Metrics(ApiView):
+    def check_access(self) -> None:
+        if not settings.METRICS_TOKEN:
+            raise errors.not_found("Metrics are off. Set ORUNBASE_METRICS_TOKEN to turn them on.")
+        scheme, _, token = self.request.headers.get("Authorization", "").partition(" ")
+        # Headers arrive as Latin-1, so this gives back the bytes that were sent.
+        sent = token.strip().encode("latin-1")
+        if scheme.lower() != "bearer" or not hmac.compare_digest(sent, settings.METRICS_TOKEN.encode()):
+            raise errors.unauthenticated("Send the value of ORUNBASE_METRICS_TOKEN as a bearer token.")
+
+    @endpoint(PUBLIC)
+    def retrieve(self, request: Request) -> HttpResponse:
+        return HttpResponse(metrics.scrape(), CONTENT_TYPE_PLAIN_0_0_4)

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import transaction
 
 from orunbase.accounts.access import SERVER
-from orunbase.core import sql
+from orunbase.core import metrics, sql
 from state.runs import leases, queries, rules
 from state.runs.changes import Change
 from state.runs.models import Sweep
@@ -59,6 +59,7 @@ def _expire(project_id: str, run_id: str, job_id: str, swept_at: datetime) -> No
     stalled = change.now - swept_at > _longest_pause()
     if stalled or job.lease_expires_at is None or job.lease_expires_at > swept_at:
         return
+    transaction.on_commit(metrics.expiries.inc)
     job.expiries += 1
     if job.expiries >= rules.MAX_EXPIRIES:
         leases.report_failure(change, job, "timed_out", f"The lease expired {job.expiries} times with no heartbeat.")

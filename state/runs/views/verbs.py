@@ -10,7 +10,7 @@ from rest_framework.request import Request
 
 from orunbase.accounts.models import MAX_CLAIM_WAIT_SECONDS
 from orunbase.accounts.viewsets import StateView
-from orunbase.core import clock
+from orunbase.core import clock, metrics
 from orunbase.core.replies import bare, envelope
 from orunbase.core.views import endpoint
 from orunbase.core.waiting import STOPPING, Wait
@@ -27,7 +27,12 @@ def _terms(expires_at: datetime) -> dict[str, Any]:
     }
 
 
+def _count(decision: Granted | Cached | Refused) -> None:
+    metrics.claims.labels(decision.reason if isinstance(decision, Refused) else type(decision).__name__.lower()).inc()
+
+
 def _claim_reply(decision: Granted | Cached | Refused) -> HttpResponse:
+    _count(decision)
     match decision:
         case Granted(attempt, expires_at, seq):
             lease = {"leaseEpoch": attempt, "attempt": attempt, **_terms(expires_at)}
@@ -83,6 +88,7 @@ class Contract1JobVerbs(StateView):
     def claim(self, request: Request, run_id: str, job_id: str) -> HttpResponse:
         claim = Claim(run_id, job_id, self.valid_body(serializers.RunnerSerializer)["runnerId"], epochless=True)
         decision = claims.decide(self.caller.actor, self.project, claim)
+        _count(decision)
         if isinstance(decision, Granted):
             return envelope({"claim": {"claimed": True, "attempt": decision.attempt, **_terms(decision.expires_at)}})
         assert isinstance(decision, Refused)  # nothing is memoized without a hash

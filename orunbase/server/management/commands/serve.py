@@ -13,7 +13,7 @@ from uvicorn.supervisors import Multiprocess
 
 from orunbase.core import commands, schema, startup
 from orunbase.core.keyfiles import make_private_folder
-from orunbase.server import first_start
+from orunbase.server import first_start, metrics
 
 logger = logging.getLogger("orunbase.server")
 
@@ -61,7 +61,8 @@ class Command(commands.Command):
             timeout_graceful_shutdown=GRACEFUL_STOP_SECONDS,
             timeout_worker_healthcheck=60,
         )
-        Multiprocess(config, sockets=[listener]).run()
+        with metrics.shared_by_workers():
+            Multiprocess(config, sockets=[listener]).run()
 
     def _prepare(self, address: str) -> None:
         make_private_folder(settings.DATA_DIR)
