@@ -45,12 +45,12 @@ def normalise(remote: str) -> str:
     if not parts:
         raise _refusal()
     host = _HOST_ALIASES.get(parts["host"], parts["host"])
-    segments = [_recoded(segment) for segment in parts["path"].split("/") if segment]
+    path = _SUFFIX.sub("", "/".join(map(_recoded, parts["path"].split("/"))))
+    segments = [segment for segment in path.split("/") if segment]
     if host.endswith(_VISUAL_STUDIO):
         host, segments = _AZURE, [host.removesuffix(_VISUAL_STUDIO), *segments]
     if host == _AZURE:
-        segments = [segment for segment in segments if segment not in _AZURE_FILLERS]
-    segments = _SUFFIX.sub("", "/".join(segments)).split("/")
+        segments = _SUFFIX.sub("", "/".join(part for part in segments if part not in _AZURE_FILLERS)).split("/")
     if len(segments) < 2 or {".", ".."} & set(segments):
         raise _refusal()
     if host == _AZURE and len(segments) == 2:

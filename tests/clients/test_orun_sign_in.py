@@ -1,0 +1,104 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from links import trust
+from links.models import Link
+from orunbase.accounts.models import Login, RefreshToken
+from state.runs.models import Run
+from tests.clients.orun import Orun, output_of
+from tests.links import github
+from tests.login.helpers import Browser, works
+
+
+@pytest.fixture(scope="module")
+def issuer():
+    with github.Issuer() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def server_settings(issuer):
+    return {"OIDC_ISSUER": issuer.url}
+
+
+@pytest.fixture
+def orun(tmp_path, request):
+    """With no token, workspace or project in its environment."""
+    cli = Orun(tmp_path, "", workspace=None, project=None)
+    cli.env["ORUN_BACKEND_URL"] = request.getfixturevalue("server").url
+    # Stands in for the desktop's browser, which the CLI would open.
+    for name in ("xdg-open", "open"):
+        (tmp_path / name).write_text("#!/bin/sh\n")
+        (tmp_path / name).chmod(0o755)
+    cli.env["PATH"] = f"{tmp_path}:{cli.env['PATH']}"
+    return cli
+
+
+def log_in(orun, person, *options, decision="approve"):
+    process, printed = orun.start("auth", "login", *options), ""
+    try:
+        while not (url := re.search(r"http://\S+/cli/\S+", printed)):
+            printed += (line := process.stdout.readline())
+            assert line, printed
+        code = re.search(r"Code: (\S+)", printed)
+        assert Browser(person).submit(url[0], code=code[1] if code else "", decision=decision).status_code == 200
+        return output_of(process, status=0 if decision == "approve" else 1)
+    finally:
+        process.kill()
+
+
+def age_the_access_token(orun):
+    file = next(Path(orun.env["HOME"]).rglob("credentials.json"))
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"accessTokenExpiry": "2020-01-01T00:00:00Z"}))
+
+
+def test_browser_login_link_run_refresh_and_logout(orun, live):
+    person = live.member()
+    assert f"logged in as {person.email}" in log_in(orun, person, "--no-link")
+    assert "acme/bakery" in orun("cloud", "link", "--workspace", "acme")
+    assert Link.objects.get().creator_id == person.id
+    first = orun("auth", "token").strip()
+
+    age_the_access_token(orun)
+    orun.plan("--env", "staging")
+    assert "6 succeeded" in orun(*orun.run_arguments("day-1"))
+    second = orun("auth", "token").strip()
+    assert (second != first, RefreshToken.objects.count()) == (True, 2)
+
+    assert "logged out" in orun("auth", "logout")
+    assert not any(works(live.connect(), {"accessToken": token}) for token in (first, second))
+    assert not Login.objects.live().exists()
+
+
+def test_device_login_links_the_repository_and_eight_commands_refresh_at_once(orun, live):
+    assert "linked this repo → acme/bakery" in log_in(orun, live.member(), "--device")
+    age_the_access_token(orun)
+    for command in [orun.start("auth", "token") for _ in range(8)]:
+        assert works(live.connect(), {"accessToken": output_of(command).strip()})
+    assert Login.objects.live().count() == 1
+
+
+@pytest.mark.parametrize("options", [[], ["--device"]])
+def test_a_denied_login_stops_the_cli(orun, live, options):
+    assert "denied" in log_in(orun, live.member(), *options, decision="deny")
+    assert not Login.objects.exists()
+
+
+def test_a_workflow_runs_with_oidc_alone_until_a_gate_is_set(orun, live, issuer):
+    link = github.link(live)
+    orun.plan("--env", "staging")
+    orun.env |= {
+        "GITHUB_ACTIONS": "true",
+        "GITHUB_RUN_ID": "7",
+        "GITHUB_RUN_ATTEMPT": "1",
+        "ACTIONS_ID_TOKEN_REQUEST_URL": f"{issuer.url}/token?api-version=2.0",
+        "ACTIONS_ID_TOKEN_REQUEST_TOKEN": "request-token",
+    }
+    run = ["run", "--remote-state", orun.plan_file, "--runner", "local"]
+    assert "6 succeeded" in orun(*run)
+    assert Run.objects.get().jobs.filter(holder_id=link["id"]).count() == 6
+    trust.change_settings(live.access, live.project, allowed_ref_pattern="refs/tags/*")
+    assert "refs/tags/*" in orun(*run, status=1)
