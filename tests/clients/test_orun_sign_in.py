@@ -11,6 +11,7 @@ from state.runs.models import Run
 from tests.clients.orun import Orun, output_of
 from tests.links import github
 from tests.login.helpers import Browser, works
+from tests.support.tenant import Tenant
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +75,7 @@ def test_browser_login_link_run_refresh_and_logout(orun, live):
 
 
 def test_device_login_links_the_repository_and_eight_commands_refresh_at_once(orun, live):
-    assert "linked this repo → acme/bakery" in log_in(orun, live.member(), "--device")
+    assert "linked this repo → acme/bakery" in log_in(orun, live.member(), "--device", "--workspace", "acme")
     age_the_access_token(orun)
     for command in [orun.start("auth", "token") for _ in range(8)]:
         assert works(live.connect(), {"accessToken": output_of(command).strip()})
@@ -87,8 +88,9 @@ def test_a_denied_login_stops_the_cli(orun, live, options):
     assert not Login.objects.exists()
 
 
-def test_a_workflow_runs_with_oidc_alone_until_a_gate_is_set(orun, live, issuer):
+def test_a_workflow_runs_with_oidc_in_the_workspace_that_it_names_until_a_gate_is_set(orun, live, issuer):
     link = github.link(live)
+    github.link(Tenant("rival", "bakery", live.connect))
     orun.plan("--env", "staging")
     orun.env |= {
         "GITHUB_ACTIONS": "true",
@@ -98,6 +100,9 @@ def test_a_workflow_runs_with_oidc_alone_until_a_gate_is_set(orun, live, issuer)
         "ACTIONS_ID_TOKEN_REQUEST_TOKEN": "request-token",
     }
     run = ["run", "--remote-state", orun.plan_file, "--runner", "local"]
+    assert "execution.state.workspace" in orun(*run, status=1)
+    with (orun.folder / "intent.yaml").open("a") as intent:
+        intent.write("execution:\n  state:\n    workspace: acme\n")
     assert "6 succeeded" in orun(*run)
     assert Run.objects.get().jobs.filter(holder_id=link["id"]).count() == 6
     trust.change_settings(live.access, live.project, allowed_ref_pattern="refs/tags/*")

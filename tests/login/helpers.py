@@ -16,9 +16,9 @@ class Browser(Client):
         self.force_login(user, "django.contrib.auth.backends.ModelBackend")
 
     def submit(self, url, **fields):
-        """Post the form of the page at this URL."""
+        """Post to this URL, with the CSRF token that an earlier page gave."""
         path = urlsplit(url)._replace(scheme="", netloc="").geturl()
-        self.get(path)
+        self.get("/cli/device")
         return self.post(path, {"csrfmiddlewaretoken": self.cookies[settings.CSRF_COOKIE_NAME].value, **fields})
 
 

@@ -91,6 +91,7 @@ def test_the_page_shows_the_host_as_text_and_has_no_inline_script(anonymous, flo
     attempt = Attempt(anonymous, flow, host="<b>lap\u202etop</b>" + "x" * 300)
     page = attempt.decide(browser, decision="")
     assert "&lt;b&gt;laptop&lt;/b&gt;" in page.text
+    assert "csrfmiddlewaretoken" in page.text
     assert not re.search(r"<script(?![^>]*\ssrc=)|\son[a-z]+=", page.text)
     assert page["X-Frame-Options"] == "DENY"
     assert "no-store" in page["Cache-Control"]

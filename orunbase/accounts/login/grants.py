@@ -91,8 +91,8 @@ def decide(user: User, grant: Grant, *, approve: bool) -> None:
     _check_open(grant)
     grant.user, grant.status = user, Grant.Status.APPROVED if approve else Grant.Status.DENIED
     grant.save(update_fields=["user", "status"])
-    details = {"flow": grant.flow, "host": grant.host, "address": grant.address}
-    audit.entry(Actor.of(user), None, f"login.{grant.status}", user.email, **details).save()
+    action = f"login.{grant.status}"
+    audit.entry(Actor.of(user), None, action, user.email, host=grant.host, address=grant.address).save()
 
 
 def redeem(flow: str, poll_code: str) -> sessions.Session | None:
