@@ -42,10 +42,13 @@ class _Joined(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        rest = self._rest or memoryview(next(self._pieces, b""))
-        size = min(len(buffer), len(rest))
-        buffer[:size], self._rest = rest[:size], rest[size:]
-        return size
+        """Fills the buffer, so that a peek sees a whole frame however the parts cut it."""
+        filled = 0
+        while filled < len(buffer) and (rest := self._rest or memoryview(next(self._pieces, b""))):
+            size = min(len(buffer) - filled, len(rest))
+            buffer[filled : filled + size], self._rest = rest[:size], rest[size:]
+            filled += size
+        return filled
 
 
 @transaction.atomic

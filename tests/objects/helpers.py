@@ -2,6 +2,7 @@
 
 import hashlib
 
+from state.objects import blobs
 from tests.support.http import data
 
 
@@ -47,3 +48,17 @@ class ChunkedUpload:
 
     def complete(self, kind="blob"):
         return self.api.post(f"{self.path}/complete", headers={"Orun-Object-Kind": kind})
+
+
+def absent(api, *contents):
+    """Unlike the route `missing`, this touches nothing."""
+    return [content for content in contents if api.get(f"/objects/{digest_of(content)}").content != content]
+
+
+def large(text):
+    """A blob too large for its row."""
+    return blob(text.encode().ljust(blobs.MAX_INLINE_BYTES + 1))
+
+
+def files(folder):
+    return {key for key, _ in blobs.written_here(folder)}

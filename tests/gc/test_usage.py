@@ -1,0 +1,59 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orunbase.accounts import projects
+from orunbase.accounts.models import Project
+from state import usage
+from state.objects.models import StoredObject
+from state.runs.models import LogChunk
+from tests.gc.helpers import age, collect
+from tests.objects.helpers import ChunkedUpload, absent, digest_of, put_object, swap_ref
+from tests.runs.helpers import start_run
+from tests.support.http import data
+
+
+def usage_of(tenant, api=None):
+    found = data((api or tenant.api).get(f"{tenant.org_path}/state/usage"))["usage"]
+    return {name: (amount["count"], amount["bytes"]) for name, amount in found.items()}
+
+
+def test_each_project_counts_its_own_copy(acme, rival):
+    assert usage_of(acme) == {"objects": (0, 0), "logs": (0, 0)}
+    mill = projects.create(acme.access, name="mill")
+    for api in (acme.state, acme.connect(acme.admin_key, f"{acme.org_path}/projects/mill/state"), rival.state):
+        put_object(api, b"12345")
+    assert usage_of(acme)["objects"] == (2, 10)
+    assert usage_of(acme, acme.connect(acme.workflow_token()))["objects"] == (1, 5)
+    assert usage.by_project(Project.objects.all())[mill.id].objects == usage.Amount(1, 5)
+    assert usage.of_server() == usage.Usage(usage.Amount(3, 15))
+
+
+STEPS = st.tuples(st.sampled_from(["put", "ref", "parts", "abandon", "log", "collect"]), st.sampled_from("aé€"))
+
+
+@settings(max_examples=15)
+@given(steps=st.lists(STEPS, min_size=4, max_size=10))
+def test_usage_is_what_is_stored_after_any_mix(acme, blob_store, steps):
+    run = start_run(acme.state, {"a": []})
+    run.claim("a")
+    for step, letter in steps:
+        content = letter.encode() * 30_000
+        if step in ("put", "ref"):
+            put_object(acme.state, content)
+            swap_ref(acme.state, "main", digest_of(content)) if step == "ref" else acme.state.delete("/refs/main")
+        elif step == "log":
+            data(run.append("a", letter * 3))
+        elif step == "collect":
+            age()
+            collect(acme.state)
+            assert len(absent(acme.state, *(other.encode() * 30_000 for other in "aé€"))) >= 2
+        else:
+            upload = ChunkedUpload(acme.state, digest_of(content))
+            upload.part(1, content)
+            assert step == "abandon" or upload.complete().is_success
+    objects = [acme.state.get(f"/objects/{stored.digest}").content for stored in StoredObject.objects.all()]
+    logs = list(LogChunk.objects.values_list("content", flat=True))
+    assert usage_of(acme) == {
+        "objects": (len(objects), sum(map(len, objects))),
+        "logs": (len(logs), sum(map(len, logs))),
+    }
