@@ -13,11 +13,15 @@ import psycopg
 from tests.support.programs import free_port, require
 
 
+def programs():
+    # Debian keeps the server's programs off PATH.
+    folders = [*sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True), os.environ["PATH"]]
+    return Path(require("initdb", os.pathsep.join(folders))).parent
+
+
 class Cluster:
     def __init__(self, durable=False):
-        # Debian keeps the server's programs off PATH.
-        folders = [*sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True), os.environ["PATH"]]
-        self.programs = Path(require("initdb", os.pathsep.join(folders))).parent
+        self.programs = programs()
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="orunbase-postgres-"))
         self.durable = durable

@@ -1,0 +1,117 @@
+"""Measures Orunbase against its targets, and prints Markdown tables. docs/performance.md explains them."""
+
+import argparse
+import os
+import platform
+import resource
+import signal
+import sqlite3
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import uvloop
+
+from tests.bench.bench import Bench
+from tests.bench.cases import chain, cost, growth, soak, waiting
+from tests.bench.sizes import CONNECTIONS, TINY, Sizes
+from tests.bench.targets import DATABASES, REFERENCE, WORKERS, Target
+from tests.bench.wire import WrongReply, loopback_address
+from tests.support.postgres import programs
+
+CASES = {
+    "idle": growth.idle,
+    "chain": chain.chain,
+    "wakeup": waiting.wakeup,
+    "bare-view": cost.bare_view,
+    "record-get": cost.record_get,
+    "record-put": cost.record_put,
+    "record-list": cost.record_list,
+    "claim": cost.claim,
+    "heartbeat": cost.heartbeat,
+    "frontier": cost.frontier,
+    "log": cost.log,
+    "pages": growth.pages,
+    "plan-size": growth.plan_size,
+    "create": growth.create,
+    "waiters": waiting.waiters,
+    "soak": soak.soak,
+}
+PROTOCOLS = ("records", "runs")
+
+
+def _positive(text):
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")
+    return int(text)
+
+
+def _parser():
+    parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"default: all of {', '.join(CASES)}")
+    parser.add_argument("--database", choices=DATABASES, help="default: both, where PostgreSQL is installed")
+    for protocol in PROTOCOLS:
+        about = f"a running server of {protocol} on loopback, and the process whose CPU counts"
+        parser.add_argument(f"--{protocol}-reference", nargs=2, metavar=("URL", "PID"), help=about)
+    parser.add_argument("--reference-token", default="bench-token", metavar="TOKEN", help="default: %(default)s")
+    parser.add_argument("--rounds", type=_positive, metavar="N", help=f"default: {Sizes.rounds}")
+    parser.add_argument("--soak-seconds", type=_positive, metavar="N", help=f"default: {Sizes.soak_seconds}")
+    parser.add_argument("--tiny", action="store_true", help="sizes that show only that the cases work")
+    return parser
+
+
+def _reference(url, pid, token):
+    loopback_address(url)
+    if not (pid.isdecimal() and Path(f"/proc/{pid}").is_dir()):
+        raise ValueError(f"there is no process {pid}")
+    return Target(REFERENCE, url, token, [int(pid)])
+
+
+def _installed_databases():
+    try:
+        programs()
+    except pytest.skip.Exception:
+        return ["sqlite"]
+    return list(DATABASES)
+
+
+def _setting(sizes, seconds):
+    processor = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0].strip(" \t:")
+    return (
+        f"{os.cpu_count()} cores ({processor or platform.machine()}), Python {platform.python_version()}, "
+        f"SQLite {sqlite3.sqlite_version}; {WORKERS} workers, {CONNECTIONS} connections, {sizes.rounds} rounds; "
+        f"{seconds / 60:.1f} minutes in all."
+    )
+
+
+def main():
+    parser, started = _parser(), time.monotonic()
+    options = vars(parser.parse_intermixed_args())
+    if unknown := set(options["cases"]) - set(CASES):
+        parser.error(f"there is no case {min(unknown)}; the cases are {', '.join(CASES)}")
+    given = {protocol: options[f"{protocol}_reference"] for protocol in PROTOCOLS}
+    try:
+        references = {name: _reference(*pair, options["reference_token"]) for name, pair in given.items() if pair}
+    except ValueError as mistake:
+        parser.error(str(mistake))
+    chosen = {name: options[name] for name in ("rounds", "soak_seconds") if options[name]}
+    sizes = replace(TINY if options["tiny"] else Sizes(), **chosen)
+    # Each waiting request is an open file.
+    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+    # The servers are in sessions of their own, and only a clean exit stops them.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Bench([options["database"]] if options["database"] else _installed_databases(), references, sizes) as bench:
+        try:
+            for name in [name for name in CASES if name in (options["cases"] or CASES)]:
+                print(f"{time.monotonic() - started:4.0f} s  {name}", file=sys.stderr)
+                uvloop.run(CASES[name](bench))
+        except (WrongReply, ConnectionError) as failure:
+            sys.exit(f"The case {name} failed: {failure}")
+        finally:
+            print(f"{_setting(sizes, time.monotonic() - started)}\n\n{bench.report}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+"""The results, as Markdown tables."""
+
+from collections import defaultdict
+
+LOAD = ("Case", "Server", "Requests a second", "Median ms", "p99 ms", "CPU ms a request")
+
+
+def number(value):
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+
+
+def _table(columns, rows):
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [columns, ["---"] * len(columns), *rows])
+
+
+class Report:
+    def __init__(self, servers):
+        self._servers = servers
+        self._verdicts = defaultdict(dict)
+        self._tables = defaultdict(list)
+        self.notes = []
+
+    def judge(self, case, goal, server, figure, met):
+        self._verdicts[case, goal][server] = figure if met else f"**missed:** {figure}"
+
+    def add(self, title, columns, *row):
+        self._tables[title, columns].append([number(cell) if isinstance(cell, float) else cell for cell in row])
+
+    def add_load(self, title, case, server, figures):
+        latencies = figures.latency_ms(0.5), figures.latency_ms(0.99)
+        self.add(title, LOAD, case, server, figures.per_second, *latencies, figures.cpu_ms)
+
+    def __str__(self):
+        rows = [[*target, *(cells.get(name, "") for name in self._servers)] for target, cells in self._verdicts.items()]
+        tables = {("Targets", ("Case", "Target", *self._servers)): rows} if rows else {}
+        parts = [f"### {title}\n\n{_table(columns, rows)}" for (title, columns), rows in (tables | self._tables).items()]
+        return "\n\n".join([*self.notes, *parts])

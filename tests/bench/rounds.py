@@ -1,0 +1,73 @@
+"""Interleaved rounds. A machine's speed drifts, so only figures that took turns are compared."""
+
+import asyncio
+import math
+import statistics
+import time
+from dataclasses import dataclass, field
+
+from tests.bench import wire
+from tests.bench.processes import CpuMeter
+
+
+def percentile(values, share):
+    return sorted(values)[math.ceil(len(values) * share) - 1]
+
+
+@dataclass
+class Round:
+    latencies: list
+    seconds: float
+    cpu_seconds: float
+
+
+@dataclass
+class Figures:
+    """Rates and CPU are those of the median round. Latencies are over all rounds."""
+
+    rounds: list = field(default_factory=list)
+
+    @property
+    def per_second(self):
+        return statistics.median(len(one.latencies) / one.seconds for one in self.rounds)
+
+    @property
+    def cpu_ms(self):
+        return statistics.median(one.cpu_seconds / len(one.latencies) for one in self.rounds) * 1000
+
+    def latency_ms(self, share):
+        return percentile([latency for one in self.rounds for latency in one.latencies], share) * 1000
+
+
+async def over_http(target, lanes):
+    async with wire.connections(target, len(lanes)) as opened:
+        meter, started = CpuMeter(target.pids), time.perf_counter()
+        replies = await wire.send_lanes(opened, lanes)
+        measured = Round([reply.seconds for reply in replies], time.perf_counter() - started, meter.seconds())
+    for reply in replies:
+        reply.checked()
+    return measured
+
+
+def turn(workload, target, sizes, send=over_http):
+    async def one_round():
+        async with workload(target, sizes) as lanes:
+            return await send(target, lanes)
+
+    return one_round
+
+
+async def interleave(turns, sizes):
+    """Takes a function for each contender that runs one round. A first round, which warms caches, is dropped."""
+    figures, order = {name: Figures() for name in turns}, list(turns)
+    for name in order:
+        await turns[name]()
+    for _ in range(sizes.rounds):
+        order.reverse()
+        for name in order:
+            figures[name].rounds.append(await turns[name]())
+    return figures
+
+
+async def seed_all(targets, seed, *arguments):
+    await asyncio.gather(*(target.once(seed, *arguments) for target in targets))

@@ -1,0 +1,47 @@
+"""How much each case does."""
+
+from dataclasses import dataclass
+
+CONNECTIONS = 10
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The defaults are those of the targets in docs/performance.md."""
+
+    rounds: int = 5
+    requests: int = 400  # in a round
+    records: int = 10_000
+    page: int = 100
+    plan: int = 1000
+    small_plan: int = 100
+    large_plan: int = 50_000
+    events: int = 10_000
+    runs: int = 1100
+    wakeups: int = 10  # in a round
+    waiters: int = 2000
+    lanes: int = 500
+    soak_seconds: float = 300
+    chain: int = 6
+    job_seconds: float = 5
+    lease_seconds: int = 60
+
+
+TINY = Sizes(
+    rounds=1,
+    requests=20,
+    records=100,
+    page=5,
+    plan=100,
+    small_plan=10,
+    large_plan=200,
+    events=50,
+    runs=60,
+    wakeups=2,
+    waiters=20,
+    lanes=6,
+    soak_seconds=3,
+    chain=2,
+    job_seconds=1,
+    lease_seconds=5,
+)

@@ -1,0 +1,66 @@
+"""The servers under load: Orunbase, which is started here, and others that already run."""
+
+import tempfile
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from tests.bench import processes
+from tests.bench.wire import loopback_address
+from tests.support.installation import Installation, Server
+from tests.support.postgres import Cluster
+
+DATABASES = {"sqlite": "SQLite", "postgres": "PostgreSQL"}
+REFERENCE = "reference"
+WORKERS = 2
+
+
+@dataclass(eq=False)
+class Target:
+    name: str
+    url: str
+    token: str
+    pids: list  # whose CPU counts as the server's, with their children's
+    seeded: dict = field(default_factory=dict, kw_only=True)
+
+    @property
+    def address(self):
+        return loopback_address(self.url)
+
+    async def once(self, seed, *arguments):
+        """What `seed` stored on this server, the first time that it was asked for."""
+        if (seed, arguments) not in self.seeded:
+            self.seeded[seed, arguments] = await seed(self, *arguments)
+        return self.seeded[seed, arguments]
+
+
+@dataclass(eq=False)
+class Orunbase(Target):
+    database: str
+    database_pids: list
+    server: Server
+
+    def database_connections(self):
+        workers = self.server.worker_pids
+        if url := self.server.installation.env.get("ORUNBASE_DATABASE_URL"):
+            return sum(remote == urlsplit(url).port for _, _, remote in processes.sockets(workers))
+        return sum(name.endswith(".sqlite3-wal") for pid in workers for name in processes.open_files(pid))
+
+
+@contextmanager
+def orunbase(database, **settings):
+    """A new installation as a user would run it: commits reach the disk, and each request needs its token."""
+    with ExitStack() as stack:
+        folder, database_pids = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="orunbase-bench-"))), []
+        if database == "postgres":
+            cluster = Cluster(durable=True).start()
+            stack.callback(cluster.remove)
+            settings["DATABASE_URL"] = cluster.new_database()
+            database_pids.append(int((cluster.folder / "data/postmaster.pid").read_text().split()[0]))
+        installation = Installation(folder / "data", **settings)
+        server = stack.enter_context(installation.serve(WORKERS))
+        grant = ["--role", "builder", "--read", "", "--write", ""]
+        token = installation.run("token", "create", "default", "bench", *grant).stdout.strip()
+        pids = [server.process.pid, *database_pids]
+        yield Orunbase(DATABASES[database], server.url, token, pids, database, database_pids, server)

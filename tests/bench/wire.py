@@ -1,0 +1,139 @@
+"""A small HTTP client for loopback. It shares the cores with the server, so it has to cost far less than httpx."""
+
+import asyncio
+import ipaddress
+import time
+from collections.abc import Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+import httptools
+import orjson
+
+TIMEOUT_SECONDS = 120
+
+
+class WrongReply(Exception):
+    pass
+
+
+@dataclass
+class Request:
+    """`expect` is given the reply's JSON, and says whether it is right."""
+
+    method: str
+    path: str
+    expect: Callable
+    body: bytes = b""
+    headers: dict = field(default_factory=dict)
+    statuses: tuple = (200,)
+
+
+@dataclass
+class Reply:
+    request: Request
+    status: int
+    body: bytes
+    sent: float
+    received: float
+
+    @property
+    def seconds(self):
+        return self.received - self.sent
+
+    def checked(self):
+        request = self.request
+        try:
+            if self.status in request.statuses and request.expect(value := orjson.loads(self.body)):
+                return value
+        except (ValueError, LookupError, TypeError):
+            pass
+        raise WrongReply(f"{request.method} {request.path} answered {self.status} {self.body[:300]!r}")
+
+
+def loopback_address(url):
+    parts = urlsplit(url)
+    host = "127.0.0.1" if parts.hostname == "localhost" else parts.hostname
+    try:
+        if parts.scheme == "http" and parts.port and ipaddress.ip_address(host).is_loopback:
+            return host, parts.port
+    except ValueError:
+        pass
+    raise ValueError(f"{url} is not a loopback address like http://127.0.0.1:8787")
+
+
+class Connection(asyncio.Protocol):
+    """Kept alive, with one request at a time."""
+
+    def __init__(self, address, token):
+        self._common_headers = {"Host": f"localhost:{address[1]}", "Authorization": f"Bearer {token}"}
+        self._parser = httptools.HttpResponseParser(self)
+        self._answer = None
+
+    def connection_made(self, transport):
+        self.transport = transport
+
+    def connection_lost(self, failure):
+        if self._answer and not self._answer.done():
+            self._answer.set_exception(WrongReply("The server closed the connection"))
+
+    def data_received(self, data):
+        self._parser.feed_data(data)
+
+    def on_body(self, piece):
+        self._pieces.append(piece)
+
+    def on_message_complete(self):
+        if not self._answer.done():
+            self._answer.set_result(time.perf_counter())
+
+    async def send(self, request):
+        """The reply is not yet checked, so that parsing it can be kept out of a timed round."""
+        headers = {**self._common_headers, "Content-Length": len(request.body), **request.headers}
+        lines = [f"{request.method} {request.path} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items())]
+        self._answer, self._pieces = asyncio.get_running_loop().create_future(), []
+        sent = time.perf_counter()
+        self.transport.write("\r\n".join([*lines, "", ""]).encode() + request.body)
+        async with asyncio.timeout(TIMEOUT_SECONDS):
+            received = await self._answer
+        return Reply(request, self._parser.get_status_code(), b"".join(self._pieces), sent, received)
+
+    async def call(self, request):
+        return (await self.send(request)).checked()
+
+
+@asynccontextmanager
+async def connections(target, count):
+    loop, opened = asyncio.get_running_loop(), []
+    try:
+        for _ in range(count):
+            pair = await loop.create_connection(lambda: Connection(target.address, target.token), *target.address)
+            opened.append(pair[1])
+        yield opened
+    finally:
+        for connection in opened:
+            connection.transport.close()
+
+
+async def send_lanes(opened, lanes):
+    """Each connection sends its own list of requests, in order."""
+
+    async def work(connection, lane):
+        return [await connection.send(request) for request in lane]
+
+    return [reply for replies in await asyncio.gather(*map(work, opened, lanes)) for reply in replies]
+
+
+def dealt(requests, lanes):
+    return [requests[lane::lanes] for lane in range(lanes)]
+
+
+async def call_lanes(target, lanes):
+    async with connections(target, len(lanes)) as opened:
+        return [reply.checked() for reply in await send_lanes(opened, lanes)]
+
+
+async def call(target, *requests):
+    """Send these in order, and return the last one's JSON."""
+    return (await call_lanes(target, [requests]))[-1]
