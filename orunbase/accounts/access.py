@@ -9,7 +9,7 @@ from typing import TypeVar
 from django.db.models import Model, QuerySet
 
 from orunbase.accounts import policy
-from orunbase.accounts.models import Membership, Organization, Project, User
+from orunbase.accounts.models import Organization, Project, User
 from orunbase.accounts.policy import Role
 from orunbase.core import errors
 
@@ -45,15 +45,6 @@ class Access:
     organization: Organization
     role: str
     only_project_id: str | None = None
-
-    @classmethod
-    def of_user(cls, user: User, organization: Organization) -> "Access":
-        """A person's access in the console, where an operator counts as every organization's owner."""
-        roles = Membership.objects.filter(organization=organization, user=user).values_list("role", flat=True)
-        role = Role.OWNER if user.is_operator else roles.first()
-        if not role or organization.deleted_at:
-            raise no_organization()
-        return cls(Actor.of(user), organization, role)
 
     @classmethod
     def of_command_line(cls, organization: Organization) -> "Access":

@@ -36,16 +36,36 @@ def _assign_password(user: User, password: str) -> None:
     user.set_password(password)
 
 
-def create_user(actor: Actor, *, email: str, password: str, display_name: str = "", operator: bool = False) -> User:
+def new_user(*, email: str, password: str, display_name: str = "", operator: bool = False) -> User:
+    """Not saved yet."""
     user = User(email=checked_email(email), display_name=display_name, is_operator=operator)
     _assign_password(user, password)
+    return user
+
+
+@transaction.atomic
+def register(actor: Actor, user: User) -> User:
     try:
-        with transaction.atomic():
-            user.save(force_insert=True)
-            audit.entry(actor, None, "user.created", user.email, operator=operator).save()
+        user.save(force_insert=True)
     except IntegrityError:
         raise errors.conflict(f"{user.email} already has an account.") from None
+    audit.entry(actor, None, "user.created", user.email, operator=user.is_operator).save()
     return user
+
+
+def create_user(actor: Actor, *, email: str, password: str, display_name: str = "", operator: bool = False) -> User:
+    return register(actor, new_user(email=email, password=password, display_name=display_name, operator=operator))
+
+
+@transaction.atomic
+def change_account(actor: Actor, user: User, *, display_name: str, is_operator: bool, is_active: bool) -> None:
+    """A disabled person can neither sign in nor use their CLI logins."""
+    operators = User.objects.filter(is_operator=True, is_active=True).order_by("id").select_for_update(no_key=True)
+    if [operator.id for operator in operators] == [user.id] and not (is_operator and is_active):
+        raise errors.conflict(f"{user.email} is the last operator. Make someone else an operator first.")
+    user.display_name, user.is_operator, user.is_active = display_name, is_operator, is_active
+    user.save(update_fields=["display_name", "is_operator", "is_active"])
+    audit.entry(actor, None, "user.changed", user.email, operator=is_operator, active=is_active).save()
 
 
 def set_password(actor: Actor, user: User, password: str) -> None:

@@ -1,11 +1,12 @@
 """What `serve` makes on an empty database, and how it says so."""
 
 import secrets
+import textwrap
 
 from django.conf import settings
 from django.db import transaction
 
-from orunbase.accounts import members, organizations, projects, tokens
+from orunbase.accounts import connecting, members, organizations, projects, tokens
 from orunbase.accounts.access import SERVER, Access
 from orunbase.accounts.models import Organization, User
 from orunbase.accounts.policy import Role
@@ -25,7 +26,7 @@ def set_up(url: str, *, on_terminal: bool) -> str | None:
         operator = members.create_user(SERVER, email=OPERATOR, password=password, operator=True)
         organization = organizations.create(SERVER, name=DEFAULT, owner=operator)
         access = Access(SERVER, organization, Role.OWNER)
-        projects.create(access, name=DEFAULT)
+        project = projects.create(access, name=DEFAULT)
         _, token = tokens.create_api_key(access, name="first-start", role=Role.ADMIN)
         welcome = f"""\
 Sign in to the console at {url}/admin/
@@ -35,10 +36,7 @@ Sign in to the console at {url}/admin/
 
 Point orun at this server:
 
-  export ORUN_BACKEND_URL={url}
-  export ORUN_TOKEN={token}
-  export ORUN_WORKSPACE={DEFAULT}
-  export ORUN_PROJECT={DEFAULT}
+{textwrap.indent(connecting.orun(organization, project, token, url=url), "  ")}
 """
         # Written before the commit, so that a crash cannot leave an operator whose password nobody has.
         path = settings.DATA_DIR / "first-start.txt"

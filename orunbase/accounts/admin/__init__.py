@@ -1,0 +1,3 @@
+from orunbase.accounts.admin import members, people, tokens, trail
+
+__all__ = ["members", "people", "tokens", "trail"]

@@ -1,0 +1,75 @@
+"""Adding a person through a one-time link, with no mail server."""
+
+import secrets
+from datetime import timedelta
+
+from django.db import transaction
+
+from orunbase.accounts import audit, members, tokens
+from orunbase.accounts.access import Access, Actor
+from orunbase.accounts.models import Invitation, Membership, User
+from orunbase.accounts.policy import Role
+from orunbase.core import clock, errors
+
+LIFE = timedelta(days=7)
+ADD = "organization.member.add"
+
+
+@transaction.atomic
+def create(access: Access, email: str, role: str) -> str:
+    """Returns the link's code, which nothing shows again. It replaces any earlier one for this person."""
+    access.require_everywhere(ADD)
+    if members.checked_role(role) == Role.OWNER:
+        access.require("organization.owner.write")
+    email, organization, code = members.checked_email(email), access.organization, secrets.token_urlsafe(32)
+    if organization.memberships.filter(user__email=email).exists():
+        raise errors.conflict(f"{email} is already a member of {organization}.")
+    organization.invitations.filter(email=email).delete()
+    organization.invitations.create(
+        email=email,
+        role=role,
+        digest=tokens.digest_of(code),
+        inviter_name=access.actor.name,
+        expires_at=clock.now() + LIFE,
+    )
+    audit.record(access, "member.invited", email, role=role)
+    return code
+
+
+@transaction.atomic
+def withdraw(access: Access, invitation: Invitation) -> None:
+    access.require_everywhere(ADD)
+    if access.organization.invitations.filter(pk=invitation.pk).delete()[0]:
+        audit.record(access, "member.invitation_withdrawn", invitation.email)
+
+
+def _spent() -> errors.ApiError:
+    return errors.not_found("This link has been used, withdrawn or replaced, or it has expired. Ask for a new one.")
+
+
+def find(code: str) -> Invitation:
+    live = Invitation.objects.filter(expires_at__gt=clock.now(), organization__deleted_at=None)
+    invitation = live.filter(digest=tokens.digest_of(code.strip())).first()
+    if invitation is None:
+        raise _spent()
+    return invitation
+
+
+@transaction.atomic
+def accept(invitation: Invitation, user: User) -> None:
+    if user.email != invitation.email:
+        raise errors.forbidden(f"This link is for {invitation.email}, and you are signed in as {user.email}.")
+    if not Invitation.objects.filter(pk=invitation.pk).delete()[0]:
+        raise _spent()
+    organization, role = invitation.organization, invitation.role
+    if Membership.objects.get_or_create(organization=organization, user=user, defaults={"role": role})[1]:
+        details = {"role": role, "invited_by": invitation.inviter_name}
+        audit.entry(Actor.of(user), organization, "member.added", user.email, None, **details).save()
+
+
+def accept_with_new_account(invitation: Invitation, *, display_name: str, password: str) -> User:
+    # Hashing is slow, so it comes before the transaction.
+    user = members.new_user(email=invitation.email, password=password, display_name=display_name)
+    with transaction.atomic():
+        accept(invitation, members.register(Actor.of(user), user))
+    return user

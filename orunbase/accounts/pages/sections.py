@@ -1,0 +1,56 @@
+"""The blocks that a page is made of. Each names the template that draws it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from orunbase.accounts.pages import cells
+
+
+@dataclass
+class Section:
+    title: str
+    note: Any = field(default="", kw_only=True)
+    buttons: Sequence[Any] = field(default=(), kw_only=True)
+    half: bool = field(default=False, kw_only=True)  # may stand beside another
+
+    template = ""
+
+
+@dataclass
+class Facts(Section):
+    pairs: dict[str, Any]
+
+    template = "console/sections/facts.html"
+
+    def shown(self) -> list[tuple[str, str]]:
+        return [(label, cells.show(value)) for label, value in self.pairs.items()]
+
+
+@dataclass
+class Table(Section):
+    headings: Sequence[str]
+    rows: Iterable[Sequence[Any]]
+    empty: Any = "None."
+
+    template = "console/sections/table.html"
+
+    def shown(self) -> list[list[str]]:
+        return [[cells.show(value) for value in row] for row in self.rows]
+
+
+@dataclass
+class Code(Section):
+    """Text to copy."""
+
+    text: str
+
+    template = "console/sections/code.html"
+
+
+@dataclass
+class Drawn(Section):
+    """One with a template of its own."""
+
+    template: str = field()
+    values: dict[str, Any]
