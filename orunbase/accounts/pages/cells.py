@@ -1,5 +1,6 @@
 """Values as the console shows them. Whatever is not already safe markup is escaped."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
@@ -62,6 +63,11 @@ def status(word: str, text: str = "") -> SafeString:
 
 def code(text: Any) -> SafeString:
     return format_html("<code>{}</code>", text) if text else NOTHING
+
+
+def prose(text: str) -> SafeString:
+    """A sentence whose `commands` are set as code."""
+    return SafeString(re.sub("`([^`<>]+)`", r"<code>\1</code>", conditional_escape(text)))
 
 
 def short(digest: str, length: int = 12) -> SafeString:

@@ -18,6 +18,10 @@ class UncountedList(ChangeList):
         """Only the order that an index serves."""
         return list(self.model_admin.get_ordering(request))
 
+    @property
+    def has_controls(self) -> bool:
+        return bool(self.search_fields) or any(getattr(each, "is_shown", True) for each in self.filter_specs)
+
     def get_results(self, request: HttpRequest) -> None:
         self.page_num = min(max(self.page_num, 1), MAX_PAGE)
         start = (self.page_num - 1) * self.list_per_page

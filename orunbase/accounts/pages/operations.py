@@ -69,6 +69,9 @@ class Operation(RefusableForm, Generic[M]):
     def explanation(self) -> Any:
         return ""
 
+    def explained(self) -> Any:
+        return cells.prose(self.explanation())
+
     def sections(self) -> Sequence[Section]:
         return ()
 

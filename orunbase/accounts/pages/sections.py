@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.utils.safestring import SafeString
+
 from orunbase.accounts.pages import cells
 
 
@@ -35,8 +37,12 @@ class Table(Section):
 
     template = "console/sections/table.html"
 
-    def shown(self) -> list[list[str]]:
-        return [[cells.show(value) for value in row] for row in self.rows]
+    def shown(self) -> list[SafeString]:
+        """Joined here, as a template's loop over every cell would take most of a page's time."""
+        return [SafeString(f"<tr>{''.join(f'<td>{cells.show(each)}</td>' for each in row)}</tr>") for row in self.rows]
+
+    def empty_text(self) -> SafeString:
+        return cells.prose(self.empty)
 
 
 @dataclass

@@ -1,0 +1,12 @@
+from django.contrib.admin.apps import AdminConfig
+
+
+class ConsoleSiteConfig(AdminConfig):
+    default_site = "orunbase.console.home.HomeSite"
+
+    def ready(self) -> None:
+        from django.contrib import admin
+        from django.contrib.auth.models import Group
+
+        super().ready()
+        admin.site.unregister(Group)  # roles take their place

@@ -1,0 +1,39 @@
+// What every page does. A part that needs more names its module in data-draw.
+import { keepLive } from "./live.js";
+
+async function draw(root) {
+    for (const element of root.querySelectorAll("[data-draw]")) {
+        (await import(`./${element.dataset.draw}.js`)).draw(element);
+    }
+}
+
+async function copy(button) {
+    const text = button.previousElementSibling;
+    getSelection().selectAllChildren(text);
+    // The clipboard is only there over https and on localhost.
+    await navigator.clipboard?.writeText(text.textContent);
+    button.textContent = navigator.clipboard ? "Copied" : "Selected";
+}
+
+async function check(input) {
+    const { name, value, form } = input;
+    const body = new URLSearchParams({ name, value, csrfmiddlewaretoken: form.csrfmiddlewaretoken.value });
+    const reply = await fetch(input.dataset.check, { method: "POST", body, redirect: "error" });
+    const problem = await reply.text();
+    if (reply.ok && input.value === value) {
+        document.getElementById(`${input.id}_error`).textContent = problem;
+        input.setAttribute("aria-invalid", Boolean(problem));
+    }
+}
+
+let pause;
+document.addEventListener("input", ({ target }) => {
+    if (!target.dataset.check) return;
+    clearTimeout(pause);
+    pause = setTimeout(check, 300, target);
+});
+document.addEventListener("click", ({ target }) => target.matches("[data-copy]") && copy(target));
+
+const main = document.getElementById("main");
+if ("live" in main.dataset) keepLive(main, draw);
+draw(main);
