@@ -17,7 +17,7 @@ class Link(NamedTuple):
 
 # Label, icon, and the models whose lists are its tabs. "model:page" is another page of that model's admin.
 _ENTRIES = (
-    ("Activity", "play_circle", "runs.Run accounts.AuditEntry"),
+    ("Activity", "play_circle", "runs.Run runs.Job accounts.AuditEntry"),
     ("Terraform", "deployed_code", "tfstate.State"),
     ("Secrets", "lock", "secrets.Secret"),
     ("Catalog", "menu_book", "catalog.Entity catalog.Head"),
@@ -42,7 +42,8 @@ def _tabs(request: HttpRequest, names: str, here: str) -> tuple[list[Link], bool
         prefix = f"{label.lower().replace('.', '_')}_"
         if model_admin.has_view_permission(request):
             route = prefix + (page or "changelist")
-            tabs.append(Link(page.title() or model_admin.title, reverse(f"admin:{route}"), route == here))
+            if model_admin.has_tab:
+                tabs.append(Link(page.title() or model_admin.title, reverse(f"admin:{route}"), route == here))
             is_inside |= here.startswith(prefix)
     return tabs, is_inside
 

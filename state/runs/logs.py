@@ -77,11 +77,11 @@ def is_complete(job: Job) -> bool:
     return job.status in rules.TERMINAL
 
 
-def read(job: Job, from_seq: int) -> Iterator[str]:
-    """The text from a chunk on, up to the last one that `job` knows of, about a MiB at a time."""
-    chunks = job.chunks.order_by("seq")
-    while from_seq < job.log_chunks:
-        ahead = chunks.filter(seq__gte=from_seq, seq__lt=min(job.log_chunks, from_seq + BATCH_CHUNKS))
+def read(job: Job, from_seq: int, before_seq: int | None = None) -> Iterator[str]:
+    """The text from a chunk on, at most up to the last one that `job` knows of, about a MiB at a time."""
+    chunks, stop = job.chunks.order_by("seq"), job.log_chunks if before_seq is None else before_seq
+    while from_seq < stop:
+        ahead = chunks.filter(seq__gte=from_seq, seq__lt=min(stop, from_seq + BATCH_CHUNKS))
         end, size = from_seq, 0
         for chunk_size in ahead.values_list("size", flat=True):
             end, size = end + 1, size + chunk_size

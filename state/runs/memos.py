@@ -11,6 +11,8 @@ from state.runs.changes import Change
 from state.runs.models import Memo
 from state.runs.rules import JobState
 
+CLEAR = "state.memo.clear"
+
 
 def recall(project_id: str, input_hash: str) -> str | None:
     digest = queries.memoized_digest(project_id, input_hash)
@@ -27,7 +29,7 @@ def remember(change: Change, job: JobState, input_hash: str) -> None:
 @transaction.atomic
 def clear(access: Access, project: Project, *, result_digest: str = "", input_hash: str = "") -> int:
     """Forget the entries with this result or these inputs, or with neither, all of the project's."""
-    access.require("state.memo.clear", project)
+    access.require(CLEAR, project)
     named = {"result_digest": result_digest, "input_hash": input_hash}
     criteria = {name: value for name, value in named.items() if value}
     count, _ = Memo.objects.filter(project=project, **criteria).delete()

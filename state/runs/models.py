@@ -1,3 +1,5 @@
+import json
+
 from django.db import models
 
 from orunbase.accounts.models import Organization, Project
@@ -131,6 +133,10 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def error_text(self) -> str:
+        return json.loads(self.error_json) or ""
 
 
 class Edge(models.Model):

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from orunbase.accounts import members, organizations, tokens
-from orunbase.accounts.access import Access
+from orunbase.accounts.access import Access, Actor
 from orunbase.accounts.models import Project, Token
 from orunbase.core import clock
 from orunbase.core.errors import ApiError
@@ -68,7 +68,7 @@ def test_a_persons_token_follows_their_membership(acme):
 
 
 def test_an_admin_cannot_mint_an_owner(acme):
-    admin = Access.of_user(acme.member("admin"), acme.organization)
+    admin = Access(Actor.of(acme.member("admin")), acme.organization, "admin")
     with pytest.raises(ApiError, match="needs the role owner"):
         tokens.create_api_key(admin, name="climb", role="owner")
 

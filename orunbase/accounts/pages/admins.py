@@ -43,6 +43,7 @@ class TenantAdmin(ModelAdmin, Generic[M]):
     addition: ClassVar[type[Operation[Any]] | None] = None
     operations: ClassVar[dict[str, type[Operation[Any]]]] = {}
     has_detail: ClassVar[bool] = True  # or else the list has the operations' buttons
+    has_tab: ClassVar[bool] = True  # or else only other pages lead to the list
 
     actions = None
     list_per_page = 50
@@ -150,11 +151,14 @@ class TenantAdmin(ModelAdmin, Generic[M]):
         """A page that updates itself is drawn again only when this has changed."""
         return None
 
+    def subpage(self, request: HttpRequest, row: M, title: str, *sections: Section, **context: Any) -> HttpResponse:
+        return render(request, "console/page.html", title=title, crumbs=self.crumbs(row), sections=sections, **context)
+
     def _detail_view(self, request: HttpRequest, row: M, access: Access) -> HttpResponse:
         version = self.live_version(row)
         if version and version == request.headers.get("Console-Version"):
             return HttpResponse(status=204)
-        page = {"title": self.heading(row), "crumbs": self.crumbs(), "buttons": self.buttons(row, access)}
+        page = {"title": self.heading(row), "crumbs": self.crumbs(row)[:-1], "buttons": self.buttons(row, access)}
         return render(request, "console/page.html", sections=self.detail(request, row, access), version=version, **page)
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: None = None) -> HttpResponse:

@@ -35,16 +35,13 @@ class Filter(SimpleListFilter):
     """A menu of `options`, or with none a text box, whose value the row's `column` must equal."""
 
     column = ""
+    is_shown = True
     options: Iterable[tuple[str, Any]] = ()
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, Any]]:
         return self.options
 
     def has_output(self) -> bool:
-        return True
-
-    @property
-    def is_shown(self) -> bool:
         return True
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
@@ -61,9 +58,9 @@ def filter_by(name: str, options: Iterable[tuple[str, Any]] = (), *, column: str
 
 
 class _TenantFilter(Filter):
-    @property
-    def is_shown(self) -> bool:
-        return len(self.lookup_choices) > 1
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.is_shown = len(self.lookup_choices) > 1
 
 
 class OrganizationFilter(_TenantFilter):

@@ -1,5 +1,6 @@
 """The admin site, and how its pages are drawn and refused."""
 
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -27,6 +28,14 @@ def render(request: HttpRequest, template: str, *, status: int = 200, **context:
 
 def nothing_here() -> ApiError:
     return errors.not_found("There is no such page, or it belongs to an organization that you are not in.")
+
+
+def number_in(request: HttpRequest, name: str) -> int | None:
+    """A number from a link that the console made."""
+    text = request.GET.get(name)
+    if text is not None and not re.fullmatch("[0-9]{1,9}", text):
+        raise Http404
+    return None if text is None else int(text)
 
 
 def refusal_page(request: HttpRequest, refusal: ApiError) -> HttpResponse:

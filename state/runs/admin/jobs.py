@@ -1,0 +1,145 @@
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+
+from orunbase.accounts.access import Access
+from orunbase.accounts.pages import cells
+from orunbase.accounts.pages.admins import TenantAdmin, row_page
+from orunbase.accounts.pages.lists import Filter, filter_by
+from orunbase.accounts.pages.operations import Operation
+from orunbase.accounts.pages.sections import Code, Drawn, Facts, Section
+from orunbase.accounts.pages.site import number_in
+from orunbase.core import clock
+from state.runs import log_windows, memos, rules
+from state.runs.admin import runs, waiting
+from state.runs.models import Job, JobStatus, Memo, Run
+from state.runs.outline import Outline, word_for
+
+LISTED_ATTEMPTS = 20
+
+
+class ClearResult(Operation[Job]):
+    label, action = "Clear the memoized result", memos.CLEAR
+
+    @classmethod
+    def applies_to(cls, target: Job) -> bool:
+        stored = Memo.objects.filter(project_id=target.run.project_id, result_digest=target.result_digest)
+        return bool(target.result_digest) and stored.exists()
+
+    def explanation(self) -> str:
+        return f"The next run with the same inputs runs {self.target.name} again. This run stays as it is."
+
+    def perform(self) -> str:
+        digest = self.target.result_digest
+        if digest and memos.clear(self.access, self.target.run.project, result_digest=digest):
+            return "The result is forgotten."
+        return "No result of this job was memoized."
+
+
+class RunFilter(Filter):
+    title = parameter_name = "run"
+    is_shown = False
+
+    def narrowed(self, rows: QuerySet[Job], value: str) -> QuerySet[Job]:
+        return rows  # get_queryset has done it
+
+
+@admin.register(Job)
+class JobAdmin(TenantAdmin[Job]):
+    title, view_action, organization_path = "Jobs", runs.READ, "run__organization"
+    is_live, has_tab = True, False
+    empty_text = "Open a run to see its jobs."
+    list_display = ("job", "standing", "component", "environment", "took", "attempt", "runner", "log")
+    list_filter = (RunFilter, filter_by("status", JobStatus.choices))
+    search_fields, search_help_text = ("name",), "Job id"
+    ordering = ("name",)
+    operations = {"forget": ClearResult}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
+        jobs = super().get_queryset(request).filter(run__retired=False).defer("deps")
+        is_one = request.resolver_match and request.resolver_match.kwargs
+        return jobs.select_related("run") if is_one else jobs.filter(run=number_in(request, "run") or 0)
+
+    def note(self, request: HttpRequest) -> Any:
+        visible = admin.site.get_model_admin(Run).get_queryset(request)
+        run = visible.filter(pk=number_in(request, "run") or 0).first()
+        return run and cells.joined(["Of run", cells.link(run)], " ")
+
+    def job(self, job: Job) -> Any:
+        return cells.link(job)
+
+    @admin.display(description="Status")
+    def standing(self, job: Job) -> Any:
+        return cells.status(word_for(job.status, job.memoized))
+
+    def took(self, job: Job) -> timedelta | None:
+        return job.started_at and (job.finished_at or clock.now()) - job.started_at
+
+    def runner(self, job: Job) -> str:
+        return job.runner_id
+
+    def log(self, job: Job) -> str:
+        return cells.size(job.log_bytes) if job.log_bytes else ""
+
+    def crumbs(self, row: Job | None = None) -> list[Any]:
+        feed = cells.anchor(cells.url_of(Run), "Runs")
+        return [feed, cells.link(row.run), cells.link(row)] if row else [feed]
+
+    def live_version(self, row: Job) -> str:
+        return runs.live_version(row.run)
+
+    def detail(self, request: HttpRequest, row: Job, access: Access) -> list[Section]:
+        facts = {
+            "Status": self.standing(row),
+            "Component": row.component,
+            "Environment": row.environment,
+            "Runner": row.runner_id,
+            "Took": self.took(row),
+        }
+        if row.status == rules.QUEUED:
+            outline = Outline(row.run_id)
+            facts["Why it waits"] = waiting.reason(outline, outline.steps[row.name])
+        if row.lease_expires_at:
+            facts["Lease ends"] = row.lease_expires_at
+        if row.result_digest:
+            facts["Result"] = cells.short(row.result_digest)
+        sections: list[Section] = [Facts("", facts)]
+        if row.error_text:
+            sections.append(Code("Error", row.error_text))
+        if row.status in rules.RETRYABLE and row.run.status != rules.CANCELED:
+            sections.append(Code("Retry", waiting.retry_command(row.run, row.name), note=waiting.RETRY_NOTE))
+        return [*sections, self._log(row, self._attempt(request, row))]
+
+    def _attempt(self, request: HttpRequest, job: Job) -> int:
+        """The one asked for, or else the last that anyone ran."""
+        return number_in(request, "attempt") or max(job.attempt - (job.started_at is None), 1)
+
+    def _log(self, job: Job, attempt: int) -> Drawn:
+        numbers = range(1, job.attempt + 1)[-LISTED_ATTEMPTS:] if job.attempt > 1 else ()
+        buttons = [
+            cells.button(cells.url_of(job, attempt=number), f"Attempt {number}", "primary" * (number == attempt))
+            for number in numbers
+        ]
+        buttons.append(cells.button(cells.url_of(job, "download", attempt=attempt), "Download"))
+        title = f"Log of attempt {attempt}" if numbers else "Log"
+        return Drawn(title, "runs/log.html", {"url": cells.url_of(job, "text", attempt=attempt)}, buttons=buttons)
+
+    @row_page
+    def text(self, request: HttpRequest, job: Job, access: Access) -> HttpResponse:
+        """What follows `after`, what precedes `before`, or with neither the end."""
+        after, before = number_in(request, "after"), number_in(request, "before")
+        position = next(number for number in (after, before, job.log_chunks) if number is not None)
+        window = log_windows.window(job, self._attempt(request, job), position, backwards=after is None)
+        return JsonResponse({**window._asdict(), "is_over": job.status in rules.TERMINAL})
+
+    @row_page
+    def download(self, request: HttpRequest, job: Job, access: Access) -> StreamingHttpResponse:
+        attempt = self._attempt(request, job)
+        name = content_disposition_header(True, f"{slugify(job.name.replace('.', '-')) or 'job'}-{attempt}.log") or ""
+        pieces = (text.encode(errors="replace") for text in log_windows.whole(job, attempt))
+        return StreamingHttpResponse(pieces, "text/plain; charset=utf-8", headers={"Content-Disposition": name})

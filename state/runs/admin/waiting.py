@@ -1,0 +1,36 @@
+"""Why a job is not running, and how to run it again."""
+
+import shlex
+from typing import Any
+
+from django.utils.html import format_html
+
+from orunbase.accounts.pages import cells
+from state.runs import rules
+from state.runs.admin.drawings import url_of
+from state.runs.models import Run
+from state.runs.outline import Outline, Step
+
+NAMED_DEPS = 3
+RETRY_NOTE = "Run it in the repository, with the same plan file."
+
+
+def link(step: Step) -> Any:
+    return cells.anchor(url_of(step), step.name)
+
+
+def reason(outline: Outline, step: Step) -> Any:
+    if step.status != rules.QUEUED:
+        return None
+    if not step.waiting_on:
+        return "Ready. No runner has claimed it yet."
+    if culprit := outline.failure_above(step):
+        return format_html("Blocked until {} is retried and succeeds.", link(culprit))
+    deps = outline.unfinished_deps(step)
+    named = cells.joined(format_html("{} ({})", link(dep), dep.word) for dep in deps[:NAMED_DEPS])
+    others = f" and {len(deps) - NAMED_DEPS:,} more" if len(deps) > NAMED_DEPS else ""
+    return format_html("Waits for {}{}.", named, others)
+
+
+def retry_command(run: Run, job_name: str) -> str:
+    return shlex.join(["orun", "run", "--remote-state", "plan.json", "--exec-id", run.ulid, "--job", job_name, "--retry"])

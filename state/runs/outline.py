@@ -1,0 +1,91 @@
+"""A run's jobs as a person asks about them: what took the time, and what holds a job back."""
+
+import json
+from collections import deque
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from orunbase.core import clock, sql
+from state.runs import rules
+
+_URGENCY = {rules.FAILED: 0, rules.TIMED_OUT: 0, rules.CLAIMED: 1, rules.QUEUED: 2}
+
+
+def word_for(status: str, memoized: bool) -> str:
+    return "memoized" if memoized else "running" if status == rules.CLAIMED else status
+
+
+class Step(NamedTuple):
+    id: int
+    name: str
+    status: str
+    memoized: bool
+    deps_json: str
+    waiting_on: int
+    started_at: datetime | None
+    finished_at: datetime | None
+
+    @property
+    def deps(self) -> list[str]:
+        return list(json.loads(self.deps_json))
+
+    @property
+    def word(self) -> str:
+        return word_for(self.status, self.memoized)
+
+
+class Outline:
+    def __init__(self, run: int) -> None:
+        columns = "id, name, status, memoized, deps, waiting_on, started_at, finished_at"
+        found = sql.rows(f"SELECT {columns} FROM runs_job WHERE run_id = %s ORDER BY name", run)
+        self.steps = {row[1]: Step._make(row) for row in found}
+        self.now = clock.now()
+        self._culprits: dict[str, Step | None] = {}
+        self.has_failures = any(step.status in rules.RETRYABLE for step in self.steps.values())
+        self.started = [step for step in self.steps.values() if step.started_at or step.memoized]
+
+    def span(self, step: Step) -> tuple[datetime, datetime]:
+        end = step.finished_at or self.now
+        return step.started_at or end, end
+
+    def took(self, step: Step) -> timedelta:
+        start, end = self.span(step)
+        return end - start
+
+    def critical_path(self) -> list[Step]:
+        """Back from the job that ended last, always through the dependency that ended last."""
+        path, candidates = [], self.started
+        while candidates:
+            path.append(max(candidates, key=lambda step: (self.span(step)[1], self.took(step))))
+            candidates = [self.steps[name] for name in path[-1].deps]
+        return path[::-1]
+
+    def by_urgency(self) -> list[Step]:
+        return sorted(self.steps.values(), key=lambda step: (_URGENCY.get(step.status, 3), step.waiting_on > 0))
+
+    def around(self, seeds: list[Step], limit: int) -> list[Step]:
+        """The seeds, then what they depend on, nearest first."""
+        chosen: dict[str, Step] = {}
+        pending = deque(seeds)
+        while pending and len(chosen) < limit:
+            step = pending.popleft()
+            if chosen.setdefault(step.name, step) is step and len(pending) < limit:
+                pending.extend(self.steps[name] for name in step.deps[:limit] if name not in chosen)
+        return list(chosen.values())
+
+    def unfinished_deps(self, step: Step) -> list[Step]:
+        return [dep for name in step.deps if (dep := self.steps[name]).status != rules.SUCCEEDED]
+
+    def failure_above(self, step: Step) -> Step | None:
+        """A failed job that this one depends on, however far up."""
+        pending = [step] if self.has_failures else []
+        while pending:
+            top = pending[-1]
+            deps = [] if top.name in self._culprits or top.status in rules.RETRYABLE else self.unfinished_deps(top)
+            if unknown := [dep for dep in deps if dep.name not in self._culprits]:
+                pending += unknown
+                continue
+            found = top if top.status in rules.RETRYABLE else None
+            self._culprits.setdefault(top.name, next(filter(None, (self._culprits[dep.name] for dep in deps)), found))
+            pending.pop()
+        return self._culprits.get(step.name)
