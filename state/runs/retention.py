@@ -22,17 +22,30 @@ def apply() -> bool:
     return _remove_some() or _retire_some()
 
 
+def remove_all(organization: Organization) -> bool:
+    """The same, for every run of a deleted organization."""
+    return (
+        _remove_some()
+        or _retire(organization.runs.all())
+        or Run.with_retired.filter(organization=organization).exists()
+    )
+
+
 def _retire_some() -> bool:
-    """Take whole runs out of sight first, so that nobody meets half of one, and free their ids."""
     for organization in Organization.objects.live().exclude(run_retention_days=None):
         cutoff = clock.now() - timedelta(days=organization.run_retention_days or 0)
-        old = organization.runs.filter(created_at__lt=cutoff, finished_at__lt=cutoff)
-        if due := list(old.values_list("pk", flat=True)[:RUNS_PER_BATCH]):
-            with transaction.atomic():
-                # Filtered again, as a retry may have reopened one.
-                old.filter(pk__in=due).update(retired=True, ulid=Cast("id", CharField()))
+        if _retire(organization.runs.filter(created_at__lt=cutoff, finished_at__lt=cutoff)):
             return True
     return False
+
+
+def _retire(runs: QuerySet[Run]) -> bool:
+    """Take whole runs out of sight first, so that nobody meets half of one, and free their ids."""
+    if due := _first_ids(runs, RUNS_PER_BATCH):
+        with transaction.atomic():
+            # Filtered again, as a retry may have reopened one.
+            runs.filter(pk__in=due).update(retired=True, ulid=Cast("id", CharField()))
+    return bool(due)
 
 
 def _remove_some() -> bool:

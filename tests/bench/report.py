@@ -33,5 +33,7 @@ class Report:
     def __str__(self):
         rows = [[*target, *(cells.get(name, "") for name in self._servers)] for target, cells in self._verdicts.items()]
         tables = {("Targets", ("Case", "Target", *self._servers)): rows} if rows else {}
-        parts = [f"### {title}\n\n{_table(columns, rows)}" for (title, columns), rows in (tables | self._tables).items()]
+        parts = [
+            f"### {title}\n\n{_table(columns, rows)}" for (title, columns), rows in (tables | self._tables).items()
+        ]
         return "\n\n".join([*self.notes, *parts])

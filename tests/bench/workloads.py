@@ -60,7 +60,9 @@ async def record_list(target, sizes):
 @asynccontextmanager
 async def claim_and_complete(target, sizes):
     run = await Run(sizes.plan, sizes.plan // LAYERS).start(target)
-    yield [[verb(job) for job in jobs for verb in (run.claim, run.complete)] for jobs in spread(range(sizes.requests // 2))]
+    yield [
+        [verb(job) for job in jobs for verb in (run.claim, run.complete)] for jobs in spread(range(sizes.requests // 2))
+    ]
 
 
 @asynccontextmanager

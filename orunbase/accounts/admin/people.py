@@ -101,7 +101,9 @@ class UserAdmin(PersonalAdmin[User]):
         return cells.status("active", "operator" if user.is_operator else "")
 
     def member_of(self, user: User) -> Any:
-        return cells.joined(cells.link(each.organization) for each in user.memberships.all() if not each.organization.deleted_at)
+        return cells.joined(
+            cells.link(each.organization) for each in user.memberships.all() if not each.organization.deleted_at
+        )
 
 
 class EndLogin(Operation[Login]):

@@ -127,7 +127,9 @@ class TokenAdmin(TenantAdmin[Token]):
         return key.project or key.organization
 
     def records(self, key: Token) -> Any:
-        read, write = (", ".join(scope or "everything" for scope in held) for held in (key.read_scopes, key.write_scopes))
+        read, write = (
+            ", ".join(scope or "everything" for scope in held) for held in (key.read_scopes, key.write_scopes)
+        )
         if read == write:
             return read
         return cells.joined([read and f"reads {read}", write and f"writes {write}"], "; ")

@@ -5,8 +5,10 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, ClassVar, Generic, TypeVar
 
+from django.contrib import admin
 from django.contrib.admin.utils import label_for_field, unquote
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
+from django.forms.utils import pretty_name
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import URLPattern, path
 from django.utils.text import capfirst
@@ -86,7 +88,9 @@ class TenantAdmin(ModelAdmin, Generic[M]):
         ]
 
     def route(self, pattern: str, view: Callable[..., HttpResponseBase], name: str) -> URLPattern:
-        return path(pattern, self.admin_site.admin_view(view), name=f"{self.opts.app_label}_{self.opts.model_name}_{name}")
+        return path(
+            pattern, self.admin_site.admin_view(view), name=f"{self.opts.app_label}_{self.opts.model_name}_{name}"
+        )
 
     def _is_row_page(self, name: str) -> bool:
         return hasattr(getattr(type(self), name), "is_row_page")
@@ -110,24 +114,40 @@ class TenantAdmin(ModelAdmin, Generic[M]):
         if self.addition and self.has_add_permission(request):
             buttons.append(cells.button(cells.url_of(self.model, "add"), self.addition.label, "primary"))
         context = {"listing": listing, "table": table, "is_filtered": is_filtered, "is_live": self.is_live}
-        return render(request, "console/list.html", title=self.title, buttons=buttons, note=self.note(request), **context)
+        return render(
+            request, "console/list.html", title=self.title, buttons=buttons, note=self.note(request), **context
+        )
 
     def note(self, request: HttpRequest) -> Any:
         """What stands above the list."""
         return ""
 
-    def table(self, request: HttpRequest, title: str, rows: Sequence[M], empty: str, without: Sequence[str] = ()) -> Table:
+    def table(
+        self, request: HttpRequest, title: str, rows: Sequence[M], empty: str, without: Sequence[str] = ()
+    ) -> Table:
         """These rows as the list shows them."""
         hidden = [*without, *(["organization"] if Visitor.of(request).has_one_organization else [])]
         columns = [name for name in self.list_display if name not in hidden]
-        headings = [capfirst(label_for_field(name, self.model, self)) for name in columns]
-        lines = [[getattr(self, name, attrgetter(name))(row) for name in columns] for row in rows]
+        headings = [self._label(name) for name in columns]
+        lines = [[self._cell(name, row) for name in columns] for row in rows]
         if not self.has_detail:
             buttons = [self.buttons(row, self.access_to(request, row)) for row in rows] if self.operations else []
             if any(buttons):
                 headings.append("Actions")
                 lines = [[*line, cells.joined(own, " ")] for line, own in zip(lines, buttons, strict=True)]
         return Table(title, headings, lines, empty)
+
+    def columns_of(self, row: M) -> dict[str, Any]:
+        return {self._label(name): self._cell(name, row) for name in self.list_display}
+
+    def _label(self, column: str) -> str:
+        """The admin's method comes before a field of the same name, which Django would prefer."""
+        if method := getattr(self, column, None):
+            return str(getattr(method, "short_description", pretty_name(column)))
+        return capfirst(label_for_field(column, self.model))
+
+    def _cell(self, column: str, row: M) -> Any:
+        return getattr(self, column, attrgetter(column))(row)
 
     def buttons(self, row: M, access: Access) -> list[Any]:
         return [
@@ -171,3 +191,18 @@ class TenantAdmin(ModelAdmin, Generic[M]):
             raise errors.forbidden(f"Your role here, {access.role}, may not do that. An owner can change that.")
         back_url = cells.url_of(row if self.has_detail else self.model)
         return operation(request, back_url, target=row, access=access).respond(crumbs=self.crumbs(row))
+
+
+def table_of(request: HttpRequest, model: type[Model], title: str, limit: int, *without: str, **filters: Any) -> Table:
+    """The top of a model's list under these of its filters, for another page. Buttons lead to the rest."""
+    model_admin: Any = admin.site.get_model_admin(model)
+    rows = model_admin.get_queryset(request).order_by(*model_admin.ordering)
+    for each in model_admin.list_filter:
+        if value := filters.get(each.parameter_name):
+            rows = each(request, {}, model, model_admin).narrowed(rows, value)
+    top = list(rows[: limit + 1])
+    table: Table = model_admin.table(request, title, top[:limit], model_admin.empty_text, without)
+    table.buttons = [cells.button(cells.url_of(model, **filters), "See all")] * (len(top) > limit)
+    if model_admin.has_add_permission(request):
+        table.buttons.append(cells.button(cells.url_of(model, "add", **filters), model_admin.addition.label))
+    return table

@@ -83,8 +83,16 @@ def joined(values: Iterable[Any], separator: str = ", ") -> SafeString:
     return format_html_join(separator, "{}", ((value,) for value in values if value)) or NOTHING
 
 
-def folded(lines: Iterable[str], summary: str = "Show") -> SafeString:
-    text = "\n".join(lines)
+def lines(values: Iterable[Any]) -> SafeString:
+    return format_html_join("", "<div>{}</div>", ((value,) for value in values if value)) or NOTHING
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def folded(parts: Iterable[str], summary: str = "Show") -> SafeString:
+    text = "\n".join(parts)
     return format_html("<details><summary>{}</summary><pre>{}</pre></details>", summary, text) if text else NOTHING
 
 

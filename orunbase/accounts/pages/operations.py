@@ -43,7 +43,9 @@ class Operation(RefusableForm, Generic[M]):
     perform: Callable[..., str | Sequence[Section]]
 
     def __init__(self, request: HttpRequest, back_url: str, **subject: Any) -> None:
-        super().__init__(request.POST if request.method == "POST" else None, initial=request.GET.dict(), label_suffix="")
+        super().__init__(
+            request.POST if request.method == "POST" else None, initial=request.GET.dict(), label_suffix=""
+        )
         self.request, self.visitor, self.back_url = request, Visitor.of(request), back_url
         vars(self).update(subject)
         self.prepare()

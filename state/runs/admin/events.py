@@ -17,9 +17,17 @@ LOOK_BACK = 5000
 
 def _row(body: str) -> list[Any]:
     event = json.loads(body)
-    details = " · ".join(f"{name} {str(value)[:120]}" for name, value in event["payload"].items() if value is not None)
+    details = " · ".join(
+        f"{name} {cells.clipped(str(value), 120)}" for name, value in event["payload"].items() if value is not None
+    )
     at = f"{datetime.fromisoformat(event['at']):%H:%M:%S.%f}"[:-3]
-    return [event["seq"], cells.code(at), event["kind"].removeprefix("state."), event.get("jobId"), cells.subtle(details)]
+    return [
+        event["seq"],
+        cells.code(at),
+        event["kind"].removeprefix("state."),
+        event.get("jobId"),
+        cells.subtle(details),
+    ]
 
 
 def _table(title: str, bodies: Iterable[str], **options: Any) -> Table:

@@ -159,7 +159,7 @@ class RunAdmin(TenantAdmin[Run]):
                 outline.took(step) if step.started_at else None,
                 jobs[step.id].attempt,
                 jobs[step.id].runner_id,
-                waiting.reason(outline, step) or jobs[step.id].error_text[:200],
+                waiting.reason(outline, step) or cells.clipped(jobs[step.id].error_text, 200),
             ]
             for step in steps
         ]

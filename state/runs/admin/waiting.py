@@ -33,4 +33,6 @@ def reason(outline: Outline, step: Step) -> Any:
 
 
 def retry_command(run: Run, job_name: str) -> str:
-    return shlex.join(["orun", "run", "--remote-state", "plan.json", "--exec-id", run.ulid, "--job", job_name, "--retry"])
+    return shlex.join(
+        ["orun", "run", "--remote-state", "plan.json", "--exec-id", run.ulid, "--job", job_name, "--retry"]
+    )

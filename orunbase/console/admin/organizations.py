@@ -1,0 +1,148 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db import transaction
+from django.http import HttpRequest
+
+from orunbase.accounts import organizations
+from orunbase.accounts.access import Access
+from orunbase.accounts.models import Invitation, Membership, Organization, Project, Token, TokenKind
+from orunbase.accounts.pages import cells
+from orunbase.accounts.pages.admins import TenantAdmin, table_of
+from orunbase.accounts.pages.operations import Operation
+from orunbase.accounts.pages.sections import Facts, Section
+from orunbase.accounts.pages.visitor import Visitor
+from orunbase.core import errors
+from state import usage
+from state.gc.admin import usage_facts
+from state.runs.models import Run
+from state.tfstate.models import State
+
+LISTED = 20
+
+
+def slug_field() -> forms.CharField:
+    return forms.CharField(
+        required=False, help_text="Its name in URLs and commands, for good. Empty takes it from the name."
+    )
+
+
+class CreateOrganization(Operation[Organization]):
+    label = "Create an organization"
+
+    name = forms.CharField()
+    slug = slug_field()
+
+    def explanation(self) -> str:
+        return "The orun CLI calls it a workspace. You become its owner."
+
+    def perform(self, name: str, slug: str) -> str:
+        self.go_on_to(organizations.create(self.visitor.actor, name=name, slug=slug, owner=self.visitor.user))
+        return f"{name} is ready for projects and people."
+
+
+class ChangeOrganization(Operation[Organization]):
+    label, action = "Settings", "organization.update"
+
+    name = forms.CharField()
+    run_retention_days = forms.IntegerField(
+        label="Days to keep finished runs",
+        required=False,
+        help_text="Older ones are deleted for good, with their logs. Empty keeps them for ever.",
+    )
+
+    def prepare(self) -> None:
+        self.start_from(name=self.target.name, run_retention_days=self.target.run_retention_days)
+
+    @transaction.atomic
+    def perform(self, name: str, run_retention_days: int | None) -> str:
+        if "name" in self.changed_data:
+            organizations.rename(self.access, name)
+        if "run_retention_days" in self.changed_data:
+            organizations.set_run_retention(self.access, run_retention_days)
+        return "The settings are saved."
+
+
+class DeleteOrganization(Operation[Organization]):
+    label, action, is_dangerous = "Delete", "organization.delete", True
+
+    slug = forms.CharField(widget=forms.TextInput({"autocomplete": "off"}))
+
+    def prepare(self) -> None:
+        self.fields["slug"].label = f"Type {self.target.slug} to confirm"
+        self.initial.clear()  # or a link could fill it in
+
+    def explanation(self) -> str:
+        return "Everyone loses access at once, and all of this is then erased. Only a backup brings it back."
+
+    def sections(self) -> Sequence[Section]:
+        organization = self.target
+        counts = {
+            "Projects": organization.projects.count(),
+            "Runs": Run.with_retired.filter(organization=organization).count(),
+            "Terraform states": State.objects.filter(project__organization=organization).count(),
+            "Secrets": organization.secrets.filter(revoked_at=None).count(),
+            "Catalog entities": organization.entities.count(),
+            "Records": organization.records.filter(deleted=False).count(),
+            "API keys": Token.objects.filter(
+                organization=organization, kind=TokenKind.API_KEY, revoked_at=None
+            ).count(),
+            "Memberships": organization.memberships.count(),
+            "Objects and logs": usage_facts(usage.total(organization.projects.all()))["Total"],
+        }
+        return [Facts("What goes, with its links and audit trail", counts)]
+
+    def perform(self, slug: str) -> str:
+        if slug.lower() != self.target.slug:
+            raise errors.invalid("slug", f"That is not {self.target.slug}. Nothing was deleted.")
+        organizations.delete(self.access)
+        self.back_url = cells.url_of(Organization)
+        return f"{self.target.slug} is deleted. Its data is being erased."
+
+
+@admin.register(Organization)
+class OrganizationAdmin(TenantAdmin[Organization]):
+    title, view_action, organization_path = "Organizations", "organization.read", "id"
+    empty_text = "You are in no organization. Ask an owner for a link to join one."
+    list_display = ("called", "name", "keeps_runs", "created")
+    search_fields, search_help_text = ("slug", "name"), "Slug or name"
+    ordering = ("slug",)
+    addition, operations = CreateOrganization, {"settings": ChangeOrganization, "delete": DeleteOrganization}
+
+    def access_to(self, request: HttpRequest, row: Organization) -> Access:
+        return Visitor.of(request).access(row)
+
+    def has_view_permission(self, request: HttpRequest, obj: Organization | None = None) -> bool:
+        return True
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return Visitor.of(request).user.is_operator
+
+    @admin.display(description="Slug")
+    def called(self, organization: Organization) -> Any:
+        return organization
+
+    def keeps_runs(self, organization: Organization) -> str:
+        days = organization.run_retention_days
+        return f"For {cells.counted(days, 'day')}" if days else "For ever"
+
+    def created(self, organization: Organization) -> Any:
+        return organization.created_at
+
+    def heading(self, row: Organization) -> str:
+        return row.name
+
+    def detail(self, request: HttpRequest, row: Organization, access: Access) -> list[Section]:
+        facts = {"Slug": cells.code(row.slug), "Workspace ref": cells.code(row.ref), "Your role": access.role}
+        lists: dict[str, Any] = {"Projects": Project}
+        if access.allows("organization.member.list"):
+            lists |= {"Members": Membership} | ({"Invitations": Invitation} if row.invitations.exists() else {})
+        return [
+            Facts("", facts | {"Keeps runs": self.keeps_runs(row), "Created": row.created_at}),
+            *(
+                table_of(request, model, title, LISTED, "organization", organization=row.pk)
+                for title, model in lists.items()
+            ),
+        ]

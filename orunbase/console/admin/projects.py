@@ -1,0 +1,113 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db import transaction
+from django.http import HttpRequest
+from django.urls import reverse
+
+from links.admin import ChangeCiSettings, ci_facts
+from links.models import Link
+from orunbase.accounts import projects
+from orunbase.accounts.access import Access
+from orunbase.accounts.models import MAX_CLAIM_WAIT_SECONDS, Project
+from orunbase.accounts.pages import cells
+from orunbase.accounts.pages.admins import TenantAdmin, table_of
+from orunbase.accounts.pages.lists import OrganizationFilter
+from orunbase.accounts.pages.operations import Operation
+from orunbase.accounts.pages.places import Place, PlaceField
+from orunbase.accounts.pages.sections import Facts, Section, Table
+from orunbase.console.admin.organizations import slug_field
+from state.runs.models import Run
+
+LISTED_RUNS, LISTED_ENVIRONMENTS = 10, 200
+
+
+class CreateProject(Operation[Project]):
+    label, action = "Create a project", "project.create"
+
+    organization = PlaceField()
+    name = forms.CharField()
+    slug = slug_field()
+
+    def prepare(self) -> None:
+        self.offer_places("organization", depth=1)
+
+    def perform(self, organization: Place, name: str, slug: str) -> str:
+        self.go_on_to(projects.create(self.visitor.access(organization.organization), name=name, slug=slug))
+        return f"{name} is ready."
+
+
+class ChangeProject(Operation[Project]):
+    label, action = "Settings", "project.update"
+
+    name = forms.CharField()
+    claim_wait_seconds = forms.IntegerField(
+        label="Claim wait, in seconds",
+        help_text=(
+            "How long a runner's claim is held while the job's dependencies run, so that the job starts the moment "
+            f"they end. 0 turns it off, and the most is {MAX_CLAIM_WAIT_SECONDS}. A proxy must allow requests this long."
+        ),
+    )
+
+    def prepare(self) -> None:
+        self.start_from(name=self.target.name, claim_wait_seconds=self.target.claim_wait_seconds)
+
+    @transaction.atomic
+    def perform(self, name: str, claim_wait_seconds: int) -> str:
+        if "name" in self.changed_data:
+            projects.rename(self.access, self.target, name)
+        if "claim_wait_seconds" in self.changed_data:
+            projects.set_claim_wait(self.access, self.target, claim_wait_seconds)
+        return "The settings are saved."
+
+
+class AddEnvironment(Operation[Project]):
+    label, action = "Add an environment", "environment.create"
+
+    name = forms.CharField()
+    slug = slug_field()
+
+    def explanation(self) -> str:
+        return "A run adds the environments of its plan. Add one here to give it secrets before that."
+
+    def perform(self, name: str, slug: str) -> str:
+        return f"{projects.create_environment(self.access, self.target, name=name, slug=slug)} is added."
+
+
+@admin.register(Project)
+class ProjectAdmin(TenantAdmin[Project]):
+    title, view_action = "Projects", "project.read"
+    empty_text = "No project yet. Create one here, or run `orun cloud link` in a repository."
+    list_display = ("project", "name", "organization", "claim_wait", "created")
+    list_filter = (OrganizationFilter,)
+    search_fields, search_help_text = ("slug", "name"), "Slug or name"
+    ordering, prefetch = ("slug", "id"), ("organization",)
+    addition = CreateProject
+    operations = {"settings": ChangeProject, "ci": ChangeCiSettings, "environment": AddEnvironment}
+
+    def project(self, project: Project) -> Any:
+        return cells.link(project)
+
+    def claim_wait(self, project: Project) -> str:
+        return f"{project.claim_wait_seconds} s" if project.claim_wait_seconds else "Off"
+
+    def created(self, project: Project) -> Any:
+        return project.created_at
+
+    def heading(self, row: Project) -> str:
+        return f"{row.organization}/{row}"
+
+    def buttons(self, row: Project, access: Access) -> list[Any]:
+        return [cells.button(f"{reverse('admin:connect')}?project={row.pk}", "Connect"), *super().buttons(row, access)]
+
+    def detail(self, request: HttpRequest, row: Project, access: Access) -> list[Section]:
+        link = Link.objects.active().filter(project=row).first()
+        facts = {"Name": row.name, "Organization": row.organization, "Repository": link and cells.link(link)}
+        environments = row.environments.order_by("slug").values_list("slug", "name")[:LISTED_ENVIRONMENTS]
+        return [
+            Facts("", facts | {"Claim wait": self.claim_wait(row), "Created": row.created_at}),
+            table_of(request, Run, "Latest runs", LISTED_RUNS, "project", project=row.pk),
+            ci_facts(row),
+            Table("Environments", ["Slug", "Name"], environments),
+        ]

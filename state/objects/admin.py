@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.contrib import admin
+
+from orunbase.accounts.pages import cells
+from orunbase.accounts.pages.admins import TenantAdmin
+from orunbase.accounts.pages.lists import OrganizationFilter, ProjectFilter
+from state.objects import store
+from state.objects.models import Ref
+
+
+@admin.register(Ref)
+class RefAdmin(TenantAdmin[Ref]):
+    title, view_action, organization_path, has_detail = "Refs", store.READ, "project__organization", False
+    empty_text = "No ref yet. `orun` sets them when it pushes objects."
+    list_display = ("name", "project", "points_to", "writer", "moved")
+    list_filter = (OrganizationFilter, ProjectFilter)
+    search_fields, search_help_text = ("name",), "Name"
+    ordering, prefetch = ("project_id", "name"), ("project__organization",)
+
+    def points_to(self, ref: Ref) -> Any:
+        return cells.short(ref.target)
+
+    def moved(self, ref: Ref) -> Any:
+        return ref.updated_at

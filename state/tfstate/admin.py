@@ -1,0 +1,184 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+
+from orunbase.accounts.access import Access
+from orunbase.accounts.pages import cells
+from orunbase.accounts.pages.admins import TenantAdmin, row_page
+from orunbase.accounts.pages.lists import Filter, OrganizationFilter, ProjectFilter, filter_by
+from orunbase.accounts.pages.operations import Operation
+from orunbase.accounts.pages.sections import Drawn, Facts, Section, Table
+from orunbase.accounts.pages.site import number_in
+from state.tfstate import changes, locks, states, versions
+from state.tfstate.models import State, Version
+from state.tfstate.states import Address
+
+LISTED_VERSIONS = 30
+
+
+def _lock_facts(state: State) -> dict[str, Any]:
+    said = locks.holder_info(state)
+    claims = {"Who, as it says": said.who, "Operation": said.operation, "Info": said.info}
+    held = {"Held by": state.locker_name, "Taken": state.locked_at, "Lock ID": cells.code(state.lock_id)}
+    return held | {label: cells.clipped(str(value), 300) for label, value in claims.items() if value}
+
+
+class ForceUnlock(Operation[State]):
+    label, action, is_dangerous = "Force-unlock", states.WRITE, True
+
+    lock_id = forms.CharField(widget=forms.HiddenInput, required=False, strip=False)
+
+    @classmethod
+    def applies_to(cls, target: State) -> bool:
+        return bool(target.lock_id)
+
+    def prepare(self) -> None:
+        self.start_from(lock_id=self.target.lock_id)
+
+    def explanation(self) -> str:
+        return "Be sure that the holder has stopped. If it still runs, its write is refused, and kept as a version."
+
+    def sections(self) -> Sequence[Section]:
+        return [Facts("", _lock_facts(self.target))] if self.target.lock_id else []
+
+    def perform(self, lock_id: str) -> str:
+        locks.force_unlock(self.access, Address.of(self.target), only_lock_id=lock_id)
+        return f"{self.target} is unlocked."
+
+
+class Restore(Operation[State]):
+    label, action, is_dangerous = "Restore", states.READ_CONTENT, True
+
+    version = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+
+    @classmethod
+    def applies_to(cls, target: State) -> bool:
+        return False  # each version has its own button
+
+    def explanation(self) -> str:
+        return "A copy of this version becomes the state that Terraform reads. No resource changes until an apply."
+
+    def perform(self, version: int) -> str:
+        copy = versions.restore(self.access, Address.of(self.target), version)
+        return f"Version {version} is restored, as version {copy.number}."
+
+
+class LockFilter(Filter):
+    title = parameter_name = "lock"
+    options = (("held", "Locked"), ("free", "Not locked"))
+
+    def narrowed(self, rows: QuerySet[State], value: str) -> QuerySet[State]:
+        return rows.filter(locked_at__isnull=value != "held")
+
+
+def _difference(difference: changes.Difference) -> Any:
+    if difference.before is None and difference.after is None:
+        return cells.code(difference.path)
+    sides = [cells.code(difference.before), "→", cells.code(difference.after)]
+    return cells.joined([f"{difference.path}:", *sides], " ")
+
+
+def _changes_table(comparison: changes.Comparison, with_values: bool) -> Table:
+    rows = [
+        [
+            cells.code(change.address),
+            cells.status(change.kind),
+            cells.lines([*map(_difference, change.differences), "…" * change.has_more]),
+        ]
+        for change in comparison.changes
+    ]
+    notes = [", ".join(f"{count:,} {kind}" for kind, count in comparison.counts.items() if count) or "No resources"]
+    notes += [f"{comparison.left_out:,} are not listed"] * bool(comparison.left_out)
+    notes += ["Your role may not see values"] * (not with_values)
+    return Table("", ["Resource", "Change", "Attributes"], rows, "No resource differs.", note=". ".join([*notes, ""]))
+
+
+@admin.register(State)
+class StateAdmin(TenantAdmin[State]):
+    title, view_action, organization_path = "Terraform states", states.LIST, "project__organization"
+    empty_text = "No state yet. The Connect page has the lines that point Terraform here."
+    list_display = ("state", "project", "lock", "version", "changed")
+    list_filter = (OrganizationFilter, ProjectFilter, filter_by("environment"), LockFilter)
+    search_fields, search_help_text = ("component",), "Component"
+    ordering, prefetch, is_live = ("project_id", "component", "environment"), ("project__organization",), True
+    operations = {"unlock": ForceUnlock, "restore": Restore}
+
+    def state(self, state: State) -> Any:
+        return cells.link(state)
+
+    def lock(self, state: State) -> Any:
+        if state.locked_at:
+            return cells.joined([cells.status("locked"), f"by {state.locker_name},", cells.when(state.locked_at)], " ")
+        return cells.subtle("free")
+
+    def version(self, state: State) -> Any:
+        return state.current_number or (cells.status("deleted") if state.changed_at else None)
+
+    def changed(self, state: State) -> Any:
+        return state.changed_at
+
+    def detail(self, request: HttpRequest, row: State, access: Access) -> list[Section]:
+        facts = {"Project": row.project, "Version": self.version(row), "Changed": row.changed_at}
+        lock = [Facts("Lock", _lock_facts(row))] if row.lock_id else []
+        return [Facts("", facts | {"Lock": self.lock(row)}), *lock, self._history(request, row, access)]
+
+    def _history(self, request: HttpRequest, state: State, access: Access) -> Table:
+        top = number_in(request, "from") or state.last_number
+        listed = state.versions.defer("ciphertext").filter(number__lte=top).order_by("-number")[:LISTED_VERSIONS]
+        rows = [
+            [
+                *(version.number, self._standing(state, version), version.serial, cells.size(version.size)),
+                *(version.actor_name, version.created_at, self._version_buttons(state, version, access)),
+            ]
+            for version in listed
+        ]
+        pages = {"Newer": top < state.last_number, "Older": top > LISTED_VERSIONS}
+        starts = {"Newer": top + LISTED_VERSIONS, "Older": top - LISTED_VERSIONS}
+        buttons = [cells.button(cells.url_of(state, **{"from": starts[to]}), to) for to in pages if pages[to]]
+        headings = ["Version", "Standing", "Serial", "Size", "By", "Written", "Actions"]
+        return Table("Versions", headings, rows, "Nothing has been written yet.", buttons=buttons)
+
+    def _standing(self, state: State, version: Version) -> Any:
+        if version.rejection:
+            return cells.joined([cells.status("rejected"), version.get_rejection_display()], " ")
+        source = version.restored_from and f"restored from {version.restored_from}"
+        return cells.joined([version.number == state.current_number and cells.status("current"), source], " ")
+
+    def _version_buttons(self, state: State, version: Version, access: Access) -> Any:
+        offered = {"compare": "Changes"}
+        if access.allows(states.READ_CONTENT):
+            offered |= {"download": "Download"} | (
+                {"restore": "Restore"} if version.number != state.current_number else {}
+            )
+        urls = {label: cells.url_of(state, page, version=version.number) for page, label in offered.items()}
+        return cells.joined((cells.button(url, label) for label, url in urls.items()), " ")
+
+    @row_page
+    def compare(self, request: HttpRequest, state: State, access: Access) -> HttpResponse:
+        """By default against the accepted version before it. Version 0 is the empty state."""
+        address = Address.of(state)
+        after = versions.numbered(address, number_in(request, "version") or state.last_number)
+        if (base := number_in(request, "base")) is None:
+            before = state.versions.filter(number__lt=after.number, rejection="").order_by("number").last()
+        else:
+            before = versions.numbered(address, base) if base else None
+        chosen = {"base": before.number if before else 0, "version": after.number, "last": state.last_number}
+        try:
+            comparison = versions.compare(access, address, before, after)
+            table = _changes_table(comparison, access.allows(states.READ_CONTENT))
+        except changes.Unreadable:
+            table = Table("", [], [], "One of these is not in Terraform's format 4. OpenTofu may have encrypted it.")
+        return self.subpage(request, state, "Changes", Drawn("", "tfstate/versions.html", chosen), table)
+
+    @row_page
+    def download(self, request: HttpRequest, state: State, access: Access) -> HttpResponse:
+        number = number_in(request, "version") or state.last_number
+        name = f"{slugify(str(state).replace('/', '-'))}-{number}.tfstate"
+        headers = {"Content-Disposition": content_disposition_header(True, name)}
+        return HttpResponse(versions.download(access, Address.of(state), number), "application/json", headers=headers)
