@@ -89,7 +89,7 @@ class Collect(Operation[Storage]):
         return False  # a dry run leads here
 
     def explanation(self) -> str:
-        return f"This deletes up to {collection.MAX_LIMIT:,} objects of {self.target} for good. Pushes can go on meanwhile."
+        return f"This deletes up to {collection.MAX_LIMIT:,} objects of {self.target} for good. Pushes can go on."
 
     def perform(self, grace_days: int) -> str:
         result = collection.collect(

@@ -23,7 +23,7 @@ def apply() -> bool:
 
 
 def remove_all(organization: Organization) -> bool:
-    """The same, for every run of a deleted organization."""
+    """The same, for every run of a deleted organization. It also says so while another worker removes the last."""
     return (
         _remove_some()
         or _retire(organization.runs.all())

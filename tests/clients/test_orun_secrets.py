@@ -7,11 +7,8 @@ from tests.secrets.helpers import Vault, audited
 
 
 @pytest.fixture
-def orun(tmp_path, request):
-    cli = Orun(tmp_path, "", secrets=True)
-    live = request.getfixturevalue("live")
-    cli.env |= {"ORUN_BACKEND_URL": live.api.root, "ORUN_TOKEN": live.access_token(live.member("admin"))}
-    return cli
+def orun(tmp_path, live):
+    return Orun(tmp_path, live.api.root, live.access_token(live.member("admin")), secrets=True)
 
 
 def test_every_secrets_command(orun, tmp_path):
@@ -44,7 +41,7 @@ def test_the_whole_bakery_with_its_secrets_and_outputs(orun, live):
     assert "PAYMENT_KEY" in orun(*orun.run_arguments("unset"), status=1)
     staging = Vault(live, "staging")
     staging.set("PAYMENT_KEY", "very-secret-value")
-    assert "6 succeeded" in orun(*orun.run_arguments("set"))
+    assert "5 succeeded · 1 cached" in orun(*orun.run_arguments("set"))
     assert [secret["secretKey"] for secret in staging.list()] == ["DB_CA", "DB_URL", "PAYMENT_KEY"]
     assert {entry["key"] for entry in audited("served")} == {"DB_URL", "PAYMENT_KEY"}
     assert "very-secret-value" not in RunClient(live.state, run_id_for("set")).job_log("orders.staging.ship")["content"]

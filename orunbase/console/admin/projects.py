@@ -46,7 +46,7 @@ class ChangeProject(Operation[Project]):
         label="Claim wait, in seconds",
         help_text=(
             "How long a runner's claim is held while the job's dependencies run, so that the job starts the moment "
-            f"they end. 0 turns it off, and the most is {MAX_CLAIM_WAIT_SECONDS}. A proxy must allow requests this long."
+            f"they end. 0 turns it off, and the most is {MAX_CLAIM_WAIT_SECONDS}. A proxy must wait that long."
         ),
     )
 

@@ -39,7 +39,8 @@ class Schemas:
 
     def tables(self, last: list[Migration]) -> dict[str, Table]:
         models = self._loader.project_state(last).apps.get_models(include_auto_created=True)  # type: ignore[arg-type]
-        ours = {model._meta.db_table: model for model in models if _is_ours(model._meta.app_label)}
+        stored = (model for model in models if not model._meta.proxy)
+        ours = {model._meta.db_table: model for model in stored if _is_ours(model._meta.app_label)}
         return {name: ours[name] for name in sorted(ours) if name not in NOT_BACKED_UP}
 
     def move_to(self, last: list[Migration]) -> None:

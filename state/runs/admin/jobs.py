@@ -112,7 +112,7 @@ class JobAdmin(TenantAdmin[Job]):
         if row.error_text:
             sections.append(Code("Error", row.error_text))
         if row.status in rules.RETRYABLE and row.run.status != rules.CANCELED:
-            sections.append(Code("Retry", waiting.retry_command(row.run, row.name), note=waiting.RETRY_NOTE))
+            sections.append(Code("Retry", waiting.retry_command(row.name), note=waiting.RETRY_NOTE))
         return [*sections, self._log(row, self._attempt(request, row))]
 
     def _attempt(self, request: HttpRequest, job: Job) -> int:

@@ -145,7 +145,7 @@ class RunAdmin(TenantAdmin[Run]):
         failed = [step.name for step in outline.steps.values() if step.status in rules.RETRYABLE]
         if not failed or run.status == rules.CANCELED:
             return []
-        commands = "\n".join(waiting.retry_command(run, name) for name in failed[:LISTED_RETRIES])
+        commands = "\n".join(waiting.retry_command(name) for name in failed[:LISTED_RETRIES])
         more = " The other failed jobs have theirs on their pages." * (len(failed) > LISTED_RETRIES)
         return [Code("Retry what failed", commands, note=waiting.RETRY_NOTE + more)]
 

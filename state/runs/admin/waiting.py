@@ -8,11 +8,11 @@ from django.utils.html import format_html
 from orunbase.accounts.pages import cells
 from state.runs import rules
 from state.runs.admin.drawings import url_of
-from state.runs.models import Run
 from state.runs.outline import Outline, Step
 
 NAMED_DEPS = 3
-RETRY_NOTE = "Run it in the repository, with the same plan file."
+# The CLI hashes --exec-id into the run id, so the server never learns the name.
+RETRY_NOTE = "Run it in the repository, with the plan file and the --exec-id name that started this run."
 
 
 def link(step: Step) -> Any:
@@ -32,7 +32,5 @@ def reason(outline: Outline, step: Step) -> Any:
     return format_html("Waits for {}{}.", named, others)
 
 
-def retry_command(run: Run, job_name: str) -> str:
-    return shlex.join(
-        ["orun", "run", "--remote-state", "plan.json", "--exec-id", run.ulid, "--job", job_name, "--retry"]
-    )
+def retry_command(job_name: str) -> str:
+    return f"orun run --remote-state plan.json --exec-id NAME --job {shlex.quote(job_name)} --retry"

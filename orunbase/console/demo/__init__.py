@@ -1,0 +1,1 @@
+"""A small pipeline, run through the public API as any client would."""

@@ -1,0 +1,70 @@
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from django.conf import settings
+from django.core.management.base import CommandError, CommandParser
+
+from orunbase.accounts import organizations, projects, tokens
+from orunbase.accounts.access import Access
+from orunbase.accounts.policy import Role
+from orunbase.console.demo.client import Client
+from orunbase.console.demo.pipeline import Pipeline
+from orunbase.core import commands, sql
+
+PROJECT = "demo"
+MAX_RUNNERS = 32
+
+
+class Command(commands.Command):
+    help = "Run a small plan against a running server, to watch in the console."
+    migrates = False
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.epilog = (
+            f"It makes the project {PROJECT!r} and a passing API key in this machine's database. "
+            "With ORUN_TOKEN set it needs no database, and uses the project that ORUN_PROJECT names."
+        )
+        url = os.environ.get("ORUN_BACKEND_URL") or settings.PUBLIC_URL
+        parser.add_argument("--url", default=url, help="the server (default: %(default)s)")
+        parser.add_argument("--org", default=os.environ.get("ORUN_WORKSPACE") or "default", help="default: %(default)s")
+        parser.add_argument("--runners", type=int, default=3, metavar="N", help="default: %(default)s")
+        parser.add_argument("--step", type=float, default=1, metavar="SECONDS", help="of a job (default: %(default)s)")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        url, org = options["url"].rstrip("/"), options["org"]
+        if not (1 <= options["runners"] <= MAX_RUNNERS and 0 <= options["step"] <= 10):
+            raise CommandError(f"--runners is from 1 to {MAX_RUNNERS}, and --step from 0 to 10.")
+        Client(url).call("GET", "/health")
+        with _credential(org) as (token, project):
+            state = Client(url, token, f"/organizations/{quote(org)}/projects/{quote(project)}/state")
+            pipeline = Pipeline(state, options["step"], self._say)
+            pipeline.create()
+            self._say(f"Watch it at {url}/admin/runs/run/?q={pipeline.run_id}")
+            self._say(f"The run {pipeline.run(options['runners']).replace('canceled', 'was canceled')}.")
+
+    def _say(self, line: str) -> None:
+        self.stdout.write(line)
+        self.stdout.flush()
+
+
+@contextmanager
+def _credential(org: str) -> Iterator[tuple[str, str]]:
+    """A token, and the project that it is for."""
+    if token := os.environ.get("ORUN_TOKEN", "").strip():
+        yield token, os.environ.get("ORUN_PROJECT") or "default"
+        return
+    if not sql.POSTGRES and not Path(str(settings.DATABASES["default"]["NAME"])).exists():
+        raise CommandError(f"{settings.DATA_DIR} has no database. Run this in the server's folder, or set ORUN_TOKEN.")
+    access = Access.of_command_line(organizations.find(org))
+    project = access.organization.projects.filter(slug=PROJECT).first() or projects.create(access, name=PROJECT)
+    name = f"demo-{secrets.token_hex(3)}"
+    _, token = tokens.create_api_key(access, name=name, role=Role.BUILDER, project=project, expires_in_days=1)
+    try:
+        yield token, project.slug
+    finally:
+        tokens.revoke_api_key(access, name)
