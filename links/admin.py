@@ -40,7 +40,7 @@ class LinkRepository(Operation[Link]):
 
     def perform(self, project: Place, remote_url: str) -> str:
         access = self.visitor.access(project.organization)
-        link, made = linking.create(access, remote_url, project.project and project.project.slug)
+        link, made = linking.create(access, remote_url, project.project.slug if project.project else None)
         self.go_on_to(link)
         return f"{link} is {'' if made else 'already '}linked to {link.project}."
 

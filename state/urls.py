@@ -1,6 +1,6 @@
 """The state plane's URL table. Resolution is linear, so the busiest routes come first."""
 
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from catalog import urls as catalog
 from state import usage
@@ -12,7 +12,12 @@ from state.secrets import urls as secrets
 from state.tfstate import urls as tfstate
 
 project_state = [*runs.state, *secrets.state, *objects.state, *tfstate.state, *catalog.state, *gc.state]
-organization = [*runs.organization, *secrets.organization, *catalog.organization, *usage.organization]
+organization: list[URLPattern | URLResolver] = [
+    *runs.organization,
+    *secrets.organization,
+    *catalog.organization,
+    *usage.organization,
+]
 
 urlpatterns = [
     *records.urlpatterns,

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Count, QuerySet, Sum
 from django.http import HttpResponse
-from django.urls import path
+from django.urls import URLPattern, path
 from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 
@@ -73,4 +73,4 @@ class UsageView(OrganizationView):
         return envelope({"usage": present(UsageSerializer, total(self.access.projects()))})
 
 
-organization = [path("state/usage", UsageView.as_view({"get": "retrieve"}))]
+organization: list[URLPattern] = [path("state/usage", UsageView.as_view({"get": "retrieve"}))]

@@ -36,7 +36,8 @@ def _chart(visitor: Visitor) -> Drawn:
     # Naming every status, and asking nothing else of a row, lets each day be counted from one index.
     runs = visitor.narrow(Run.with_retired.filter(status__in=RunStatus.values), READ).values_list("status")
     counts = [
-        dict(runs.filter(created_at__gte=day, created_at__lt=day + timedelta(1)).annotate(Count("*"))) for day in days
+        dict(runs.filter(created_at__gte=day, created_at__lt=day + timedelta(1)).annotate(runs=Count("*")))
+        for day in days
     ]
     series: list[dict[str, Any]] = [
         {"label": label, "tone": tone, "counts": [sum(day.get(status, 0) for status in statuses) for day in counts]}

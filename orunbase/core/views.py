@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 from django.core.exceptions import SuspiciousOperation
 from django.db import InterfaceError, OperationalError
@@ -68,7 +68,7 @@ def as_refusal(failure: Exception) -> ApiError:
 class ApiView(ViewSet):
     """Checks a request in the API's order, and answers every failure in the route's wire shape."""
 
-    http_method_names: ClassVar[list[str]] = ["get", "post", "put", "patch", "delete"]  # type: ignore[misc]
+    http_method_names = ["get", "post", "put", "patch", "delete"]
     endpoint: Endpoint
 
     @classmethod

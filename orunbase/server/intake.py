@@ -20,7 +20,7 @@ UNVOUCHED_BYTES = 64 * bodies.KIB
 
 def new_spool() -> IO[bytes]:
     # In the data folder, as the system's temporary one may be memory.
-    return tempfile.SpooledTemporaryFile(bodies.MIB, dir=settings.DATA_DIR)
+    return tempfile.SpooledTemporaryFile(bodies.MIB, dir=str(settings.DATA_DIR))
 
 
 async def read_body(

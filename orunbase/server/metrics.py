@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Sum
 from prometheus_client import CollectorRegistry, generate_latest, multiprocess
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
@@ -16,8 +15,8 @@ from prometheus_client.registry import Collector
 from orunbase.core import metrics
 from orunbase.core.middleware import is_api
 from orunbase.server.exchange import Exchange
-from state.objects.models import StoredObject
-from state.runs.models import Job, JobStatus, Run
+from state import usage
+from state.runs.models import Job, JobStatus
 
 ON = bool(settings.METRICS_TOKEN)
 MATCH = "orunbase.match"  # the key of a request's API route in its ASGI scope
@@ -50,15 +49,11 @@ class Stored(Collector):
     """The same on every node, so take it from one."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        stock = {
-            "objects": StoredObject.objects.aggregate(count=Count("pk"), size=Sum("size", default=0)),
-            "logs": Run.objects.aggregate(count=Sum("log_chunks", default=0), size=Sum("log_bytes", default=0)),
-        }
         items = GaugeMetricFamily("orunbase_storage_items", "Objects and log chunks stored.", labels=["kind"])
         sizes = GaugeMetricFamily("orunbase_storage_bytes", "Their size.", labels=["kind"])
-        for kind, totals in stock.items():
-            items.add_metric([kind], totals["count"])
-            sizes.add_metric([kind], totals["size"])
+        for kind, amount in vars(usage.of_server()).items():
+            items.add_metric([kind], amount.count)
+            sizes.add_metric([kind], amount.bytes)
         leases = Job.objects.filter(status=JobStatus.CLAIMED).count()
         yield from (items, sizes, GaugeMetricFamily("orunbase_leases", "Jobs now claimed.", leases))
 

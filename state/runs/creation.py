@@ -84,8 +84,8 @@ def _insert(access: Access, project: Project, new: NewRun, jobs: list[PlannedJob
     queries.insert_edges(sorted((ids[dep], ids[job.name]) for job in jobs for dep in job.deps))
     projects.register_environments(project, set(environments))
     change = changes.Change(changes.lock_run(project.id, run.ulid), access.actor, run.created_at)
-    source = {"planDigest": run.plan_digest, "sourceHash": new.commit or run.plan_digest}
-    change.emit("run.created", **source, environment=new.environment or None)
+    source = new.commit or run.plan_digest
+    change.emit("run.created", planDigest=run.plan_digest, sourceHash=source, environment=new.environment or None)
     change.save()
     return True
 

@@ -27,5 +27,5 @@ class Holder:
     @property
     def facts(self) -> dict[str, Any]:
         """For the audit trail."""
-        proved = {name: self.claims[name] for name in ("repository", "ref") if name in self.claims}
+        proved: dict[str, Any] = {name: self.claims[name] for name in ("repository", "ref") if name in self.claims}
         return {"run": self.run_id, "job": self.job_id, "runner": self.runner_id, "epoch": self.lease_epoch, **proved}

@@ -129,7 +129,7 @@ class StateAdmin(TenantAdmin[State]):
         return [Facts("", facts | {"Lock": self.lock(row)}), *lock, self._history(request, row, access)]
 
     def _history(self, request: HttpRequest, state: State, access: Access) -> Table:
-        top = number_in(request, "from") or state.last_number
+        top = number_in(request, "top") or state.last_number
         listed = state.versions.defer("ciphertext").filter(number__lte=top).order_by("-number")[:LISTED_VERSIONS]
         rows = [
             [
@@ -140,7 +140,7 @@ class StateAdmin(TenantAdmin[State]):
         ]
         pages = {"Newer": top < state.last_number, "Older": top > LISTED_VERSIONS}
         starts = {"Newer": top + LISTED_VERSIONS, "Older": top - LISTED_VERSIONS}
-        buttons = [cells.button(cells.url_of(state, **{"from": starts[to]}), to) for to in pages if pages[to]]
+        buttons = [cells.button(cells.url_of(state, top=starts[to]), to) for to in pages if pages[to]]
         headings = ["Version", "Standing", "Serial", "Size", "By", "Written", "Actions"]
         return Table("Versions", headings, rows, "Nothing has been written yet.", buttons=buttons)
 

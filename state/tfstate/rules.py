@@ -11,7 +11,7 @@ def rejection(held_lock: str, sent_lock: str, current: Summary | None, new: Summ
         return None if sent_lock == held_lock else Rejection.LOCKED
     if sent_lock:
         return Rejection.LOCK_BROKEN
-    return current and break_in_history(current, new)
+    return break_in_history(current, new) if current else None
 
 
 def break_in_history(current: Summary, new: Summary) -> Rejection | None:

@@ -113,8 +113,9 @@ def _new_version(access: Access, summary: Summary, size: int, **fields: str | in
 
 
 def _summary(state: State) -> Summary | None:
-    found = state.versions.filter(number=state.current_number).values_list("serial", "lineage", "sha256")
-    return Summary(*found.get()) if state.current_number else None
+    if not state.current_number:
+        return None
+    return Summary(*state.versions.values_list("serial", "lineage", "sha256").get(number=state.current_number))
 
 
 def _append(state: State, version: Version) -> None:

@@ -61,8 +61,7 @@ class TenantAdmin(ModelAdmin, Generic[M]):
         return Visitor.of(request).may_anywhere(self.view_action)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        action = self.addition and self.addition.action
-        return action is not None and (not action or Visitor.of(request).may_anywhere(action))
+        return self.addition is not None and Visitor.of(request).may_anywhere(self.addition.action)
 
     def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
         return False
@@ -71,7 +70,6 @@ class TenantAdmin(ModelAdmin, Generic[M]):
         return False
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """Django would filter by any column, a token's digest included."""
         return lookup in (each.parameter_name for each in self.list_filter)
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[UncountedList]:
@@ -88,9 +86,8 @@ class TenantAdmin(ModelAdmin, Generic[M]):
         ]
 
     def route(self, pattern: str, view: Callable[..., HttpResponseBase], name: str) -> URLPattern:
-        return path(
-            pattern, self.admin_site.admin_view(view), name=f"{self.opts.app_label}_{self.opts.model_name}_{name}"
-        )
+        guarded: Callable[..., HttpResponseBase] = self.admin_site.admin_view(view)
+        return path(pattern, guarded, name=f"{self.opts.app_label}_{self.opts.model_name}_{name}")
 
     def _is_row_page(self, name: str) -> bool:
         return hasattr(getattr(type(self), name), "is_row_page")
@@ -144,7 +141,7 @@ class TenantAdmin(ModelAdmin, Generic[M]):
         """The admin's method comes before a field of the same name, which Django would prefer."""
         if method := getattr(self, column, None):
             return str(getattr(method, "short_description", pretty_name(column)))
-        return capfirst(label_for_field(column, self.model))
+        return capfirst(str(label_for_field(column, self.model)))
 
     def _cell(self, column: str, row: M) -> Any:
         return getattr(self, column, attrgetter(column))(row)
@@ -178,7 +175,11 @@ class TenantAdmin(ModelAdmin, Generic[M]):
         version = self.live_version(row)
         if version and version == request.headers.get("Console-Version"):
             return HttpResponse(status=204)
-        page = {"title": self.heading(row), "crumbs": self.crumbs(row)[:-1], "buttons": self.buttons(row, access)}
+        page: dict[str, Any] = {
+            "title": self.heading(row),
+            "crumbs": self.crumbs(row)[:-1],
+            "buttons": self.buttons(row, access),
+        }
         return render(request, "console/page.html", sections=self.detail(request, row, access), version=version, **page)
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: None = None) -> HttpResponse:

@@ -105,7 +105,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def duration(span: timedelta, units: int = 2) -> str:
-    seconds, parts = span.total_seconds(), []
+    seconds = span.total_seconds()
+    parts: list[tuple[int, str]] = []
     if seconds < 10 and units > 1:
         return f"{max(seconds, 0):.1f}\xa0s"
     for unit, length in _UNITS:
@@ -113,6 +114,10 @@ def duration(span: timedelta, units: int = 2) -> str:
         if count or parts:
             parts.append((int(count), unit))
     return " ".join(f"{count}\xa0{unit}" for count, unit in parts[:units] if count) or "0\xa0s"
+
+
+def elapsed(started: datetime | None, finished: datetime | None) -> timedelta | None:
+    return (finished or clock.now()) - started if started else None
 
 
 def when(moment: datetime) -> SafeString:

@@ -18,6 +18,11 @@ class UncountedList(ChangeList):
         """Only the order that an index serves."""
         return list(self.model_admin.get_ordering(request))
 
+    def get_filters_params(self, params: Any = None) -> dict[str, Any]:
+        """Only the declared filters. Django would filter by any column, a token's digest included."""
+        given = super().get_filters_params(params)
+        return {name: value for name, value in given.items() if self.model_admin.lookup_allowed(name, value)}
+
     @property
     def has_controls(self) -> bool:
         return bool(self.search_fields) or any(getattr(each, "is_shown", True) for each in self.filter_specs)

@@ -1,5 +1,5 @@
-"""Organizations and projects. They are here, as their pages draw on every other app."""
+"""Organizations, projects and storage. They are here, as their pages draw on every other app."""
 
-from orunbase.console.admin import organizations, projects
+from orunbase.console.admin import organizations, projects, storage
 
-__all__ = ["organizations", "projects"]
+__all__ = ["organizations", "projects", "storage"]

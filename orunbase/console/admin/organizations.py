@@ -14,9 +14,9 @@ from orunbase.accounts.pages.admins import TenantAdmin, table_of
 from orunbase.accounts.pages.operations import Operation
 from orunbase.accounts.pages.sections import Facts, Section
 from orunbase.accounts.pages.visitor import Visitor
+from orunbase.console.admin.storage import usage_facts
 from orunbase.core import errors
 from state import usage
-from state.gc.admin import usage_facts
 from state.runs.models import Run
 from state.tfstate.models import State
 

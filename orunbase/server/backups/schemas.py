@@ -38,7 +38,7 @@ class Schemas:
         return [f"{app}.{name}" for app, name in migrations if (app, name) not in self._loader.graph.nodes]
 
     def tables(self, last: list[Migration]) -> dict[str, Table]:
-        models = self._loader.project_state(last).apps.get_models(include_auto_created=True)  # type: ignore[arg-type]
+        models = self._loader.project_state(last).apps.get_models(include_auto_created=True)
         stored = (model for model in models if not model._meta.proxy)
         ours = {model._meta.db_table: model for model in stored if _is_ours(model._meta.app_label)}
         return {name: ours[name] for name in sorted(ours) if name not in NOT_BACKED_UP}

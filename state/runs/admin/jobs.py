@@ -14,7 +14,6 @@ from orunbase.accounts.pages.lists import Filter, filter_by
 from orunbase.accounts.pages.operations import Operation
 from orunbase.accounts.pages.sections import Code, Drawn, Facts, Section
 from orunbase.accounts.pages.site import number_in
-from orunbase.core import clock
 from state.runs import log_windows, memos, rules
 from state.runs.admin import runs, waiting
 from state.runs.models import Job, JobStatus, Memo, Run
@@ -78,7 +77,7 @@ class JobAdmin(TenantAdmin[Job]):
         return cells.status(word_for(job.status, job.memoized))
 
     def took(self, job: Job) -> timedelta | None:
-        return job.started_at and (job.finished_at or clock.now()) - job.started_at
+        return cells.elapsed(job.started_at, job.finished_at)
 
     def runner(self, job: Job) -> str:
         return job.runner_id

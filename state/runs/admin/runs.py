@@ -104,7 +104,7 @@ class RunAdmin(TenantAdmin[Run]):
         return run.created_at
 
     def took(self, run: Run) -> timedelta | None:
-        return run.started_at and (run.finished_at or clock.now()) - run.started_at
+        return cells.elapsed(run.started_at, run.finished_at)
 
     def heading(self, row: Run) -> str:
         return f"Run {row.ulid}"

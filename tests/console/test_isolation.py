@@ -1,0 +1,118 @@
+"""A crawl of every page, so that a new one joins these tests by itself."""
+
+import pytest
+from django.contrib import admin
+from django.urls import URLResolver
+
+from orunbase.accounts.login import sessions
+from orunbase.accounts.models import Organization
+from tests.console.helpers import Person, url_of
+from tests.factories import UserFactory
+from tests.support.routes import everything_stored, seed_everything
+
+# No link leads to these with a GET. test_signing_in.py and test_operations.py cover them.
+UNLINKED = {"login", "logout", "password_change_done", "jsi18n", "accounts_token_check", "gc_storage_collect"}
+FILLED = {"name": "x", "slug": "rival", "email": "x@example.com", "role": "owner", "key": "X", "value": "x"}
+FILLED |= {"reason": "x", "version": 1, "grace_days": 0, "remote_url": "https://github.com/x/x", "password": "x" * 12}
+FILLED |= {"claim_wait_seconds": 5, "run_retention_days": 1}
+
+
+def route_names(patterns):
+    for entry in patterns:
+        yield from route_names(entry.url_patterns) if isinstance(entry, URLResolver) else [entry.name]
+
+
+def stored():
+    return {model: rows for model, rows in everything_stored().items() if not model.startswith("sessions.")}
+
+
+def ids_of(tenant):
+    return [tenant.organization.id, tenant.project.id, *tenant.project.environments.values_list("id", flat=True)]
+
+
+def test_a_crawl_reaches_every_route(seeded):
+    operator = UserFactory(is_operator=True)
+    sessions.begin(operator, "laptop", "127.0.0.1")
+    reached = {page.route for page in Person(operator).crawl().values()}
+    assert set(route_names(admin.site.get_urls())) - reached - {None} == UNLINKED
+
+
+@pytest.mark.parametrize("role", ["admin", "owner"])
+def test_nothing_of_another_organization_shows_or_changes(acme, rival, seeded, role):
+    theirs = seed_everything(rival)
+    person = Person(acme.member(role))
+    words = ["riva", "RIVA", theirs["run_id"], "staging", "claims/riva", "a"]
+    own = person.crawl(words)
+    assert any("acme-build" in page.source for page in own.values())
+    for url, page in own.items():
+        assert "rival" not in page.source.lower(), url
+        assert not any(each in page.source for each in ids_of(rival)), url
+
+    foreign = {url: page for url, page in Person(rival.member("owner")).crawl().items() if url not in own}
+    assert len(foreign) > 60
+    before = stored()
+    for url, original in foreign.items():
+        page = person.get(url, None)
+        if original.is_list or original.route.endswith(("_add", "connect")):
+            # Only the box that repeats what was asked for may name them.
+            assert "rival" not in page.text.replace("/ rival", "").lower(), url
+        else:
+            assert (page.status, person.post(url, **FILLED).status) == (404, 404), url
+    for url, page in own.items():
+        for field, offered in page.options.items() if page.has_operation else ():
+            if acme.organization.id in offered:
+                for target in ids_of(rival):
+                    assert "Select a valid choice" in person.post(url, **FILLED, **{field: target}).text, url
+    assert stored() == before
+
+
+def test_a_viewer_changes_nothing_and_sees_no_secret(acme, owner, seeded):
+    viewer = Person(acme.member("viewer"))
+    everything, before = owner.crawl(), stored()
+    for url, page in everything.items():
+        seen = viewer.get(url, None)
+        assert seen.status in (200, 403, 404), url
+        assert "acme-state-content" not in seen.source, url
+        if page.has_operation:
+            place = {field: acme.organization.id for field in page.options if field != "role"}
+            assert viewer.post(url, **FILLED | place | {"slug": "acme"}).status in (200, 403, 404), url
+    assert any("acme-state-content" in page.source for page in everything.values())
+    assert not any("acme-secret-value" in page.source for page in everything.values())
+    assert stored() == before
+
+
+@pytest.mark.parametrize("role", ["viewer", "builder"])
+def test_every_link_that_a_lesser_role_is_shown_opens(acme, seeded, role):
+    routes = {page.route for page in Person(acme.member(role)).crawl().values()}
+    assert "runs_job_text" in routes
+    assert ("runs_run_cancel" in routes) == (role == "builder")
+    assert not routes & {"accounts_token_changelist", "secrets_secret_reveal", "accounts_user_changelist"}
+
+
+def test_an_empty_console_opens(db):
+    operator = Person(UserFactory(is_operator=True))
+    assert "Create an organization" in operator.crawl()["/admin/"].text
+    assert "You are in no organization" in Person(UserFactory()).crawl()[url_of(Organization)].text
+
+
+def test_without_signing_in_every_page_leads_to_the_sign_in(owner, seeded, client):
+    for url in owner.crawl():
+        assert client.get(url)["Location"].startswith("/admin/login/"), url
+
+
+def test_odd_queries_and_ids_never_crash(owner, seeded):
+    odd = ["\0", "'\"%_\\", "9" * 30, "-1", "é" * 2000, " "]
+    pages = {page.route: page for page in owner.crawl().values()}
+    for page in pages.values():
+        path = page.url.partition("?")[0]
+        names = page.fields if page.is_list else ()
+        for value in odd:
+            for query in ({name: value} for name in [*names, *["p", "o", "digest__startswith"] * page.is_list]):
+                assert owner.client.get(path, query).status_code in (200, 302, 404), (path, query)
+            every = dict.fromkeys(
+                ["run", "after", "before", "attempt", "version", "base", "top", "doc", "project"], value
+            )
+            assert owner.client.get(path, every).status_code in (200, 302, 404), (path, value)
+            if path.count("/") == 6:
+                parts = path.split("/")
+                assert owner.client.get("/".join([*parts[:4], value, *parts[5:]])).status_code == 404, (path, value)
