@@ -58,7 +58,7 @@ class Unlink(Operation[Link]):
 
 
 class NewWebhookSecret(Operation[Link]):
-    label, action = "New webhook secret", trust.WRITE
+    label, button, action = "New webhook secret", "Make the secret", trust.WRITE
 
     def explanation(self) -> str:
         ending = " The present one stops working at once." if self.target.sealed_webhook_secret else ""
@@ -73,7 +73,7 @@ class NewWebhookSecret(Operation[Link]):
 
 
 class ChangeCiSettings(Operation[Link | Project]):
-    label, action = "CI settings", trust.WRITE
+    label, button, action = "CI settings", "Save", trust.WRITE
     aliases = {
         "ciSettings.allowedRefPattern": "allowed_ref_pattern",
         "ciSettings.allowedEnvironments": "allowed_environments",

@@ -46,7 +46,7 @@ class CreateAccount(Operation[User]):
 
 
 class ChangeAccount(Operation[User]):
-    label = "Change"
+    label, button = "Change", "Save"
 
     display_name = forms.CharField(label="Name", max_length=100, required=False)
     is_operator = forms.BooleanField(label="Operator", required=False, help_text="Sees and manages every organization.")

@@ -10,10 +10,11 @@ from orunbase.accounts.pages import cells
 from orunbase.accounts.pages.admins import TenantAdmin
 from orunbase.accounts.pages.lists import Filter, OrganizationFilter, ProjectFilter
 from orunbase.accounts.pages.visitor import Visitor
+from orunbase.core.fields import DIGEST
 
 
 class SubjectFilter(Filter):
-    title = parameter_name = "about"
+    title = parameter_name = "subject"
     options = (
         *(("api_key", "API keys"), ("catalog", "Catalog"), ("link", "Links"), ("member", "Members")),
         *(("organization", "Organizations"), ("project", "Projects"), ("secret", "Secrets")),
@@ -48,8 +49,8 @@ class AuditAdmin(TenantAdmin[AuditEntry]):
     def did(self, entry: AuditEntry) -> Any:
         return cells.code(entry.action)
 
-    def to(self, entry: AuditEntry) -> str:
-        return entry.target
+    def to(self, entry: AuditEntry) -> Any:
+        return cells.short(entry.target) if DIGEST.fullmatch(entry.target) else entry.target
 
     def where(self, entry: AuditEntry) -> Any:
         return entry.project or entry.organization

@@ -32,6 +32,7 @@ class Operation(RefusableForm, Generic[M]):
     """A GET shows the form, or with no fields asks to confirm. One that adds a row has no `target` at first."""
 
     label: ClassVar[str]
+    button: ClassVar[str] = ""  # where the label is no verb
     action: ClassVar[str] = ""  # of the policy; it decides who is offered this, and `perform` checks again
     is_dangerous: ClassVar[bool] = False
     template: ClassVar[str] = "console/operation.html"

@@ -1,5 +1,6 @@
 """The blocks that a page is made of. Each names the template that draws it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from django.utils.safestring import SafeString
 
 from orunbase.accounts.pages import cells
+
+LONGEST_WHOLE_WORD = 28
 
 
 @dataclass
@@ -29,6 +32,13 @@ class Facts(Section):
         return [(label, cells.show(value)) for label, value in self.pairs.items()]
 
 
+def _cell(value: Any) -> str:
+    """Only a long word may break, so that it pushes no column out of sight."""
+    markup = cells.show(value)
+    is_long = any(len(word) > LONGEST_WHOLE_WORD for word in re.sub("<[^>]*>", " ", markup).split())
+    return f'<td class="long">{markup}</td>' if is_long else f"<td>{markup}</td>"
+
+
 @dataclass
 class Table(Section):
     headings: Sequence[str]
@@ -39,7 +49,7 @@ class Table(Section):
 
     def shown(self) -> list[SafeString]:
         """Joined here, as a template's loop over every cell would take most of a page's time."""
-        return [SafeString(f"<tr>{''.join(f'<td>{cells.show(each)}</td>' for each in row)}</tr>") for row in self.rows]
+        return [SafeString(f"<tr>{''.join(map(_cell, row))}</tr>") for row in self.rows]
 
     def empty_text(self) -> SafeString:
         return cells.prose(self.empty)

@@ -44,7 +44,7 @@ class CreateOrganization(Operation[Organization]):
 
 
 class ChangeOrganization(Operation[Organization]):
-    label, action = "Settings", "organization.update"
+    label, button, action = "Settings", "Save", "organization.update"
 
     name = forms.CharField()
     run_retention_days = forms.IntegerField(

@@ -39,7 +39,7 @@ class CreateProject(Operation[Project]):
 
 
 class ChangeProject(Operation[Project]):
-    label, action = "Settings", "project.update"
+    label, button, action = "Settings", "Save", "project.update"
 
     name = forms.CharField()
     claim_wait_seconds = forms.IntegerField(

@@ -17,9 +17,8 @@ LOOK_BACK = 5000
 
 def _row(body: str) -> list[Any]:
     event = json.loads(body)
-    details = " · ".join(
-        f"{name} {cells.clipped(str(value), 120)}" for name, value in event["payload"].items() if value is not None
-    )
+    told = {name: value for name, value in event["payload"].items() if value is not None and name != "leaseExpiresAt"}
+    details = " · ".join(f"{name} {cells.clipped(str(value), 120)}" for name, value in told.items())
     at = f"{datetime.fromisoformat(event['at']):%H:%M:%S.%f}"[:-3]
     return [
         event["seq"],

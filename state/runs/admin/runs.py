@@ -33,6 +33,8 @@ class Cancel(Operation[Run]):
 
     def explanation(self) -> str:
         run = self.target
+        if not self.applies_to(run):
+            return "The run has ended, so there is nothing left to cancel."
         return (
             f"This cancels {run.running:,} running and {run.queued:,} queued jobs in {run.project}. "
             "Runners stop at their next heartbeat. A canceled run cannot be resumed."
@@ -98,7 +100,7 @@ class RunAdmin(TenantAdmin[Run]):
         return f"{run.succeeded:,}/{run.queued + run.running + run.succeeded + run.failed:,}"
 
     def started_by(self, run: Run) -> Any:
-        return cells.joined([run.creator_name, cells.subtle(run.get_source_display())], " ")
+        return cells.joined([cells.clipped(run.creator_name, 40), cells.subtle(run.get_source_display())], " ")
 
     def created(self, run: Run) -> Any:
         return run.created_at
@@ -133,7 +135,7 @@ class RunAdmin(TenantAdmin[Run]):
             "Environment": run.environment,
             "Revision": cells.joined([self.revision(run), run.git_dirty and "with uncommitted changes"]),
             "Started by": self.started_by(run),
-            "Jobs": cells.joined(f"{count:,} {word}" for word, count in counts.items() if count),
+            "Jobs": cells.joined(f"{count:,}\xa0{word}" for word, count in counts.items() if count),
             "Created": run.created_at,
             "Took": self.took(run),
             "Plan": cells.short(run.plan_digest),

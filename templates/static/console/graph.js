@@ -1,6 +1,8 @@
 // A run's jobs as links, laid out by dagre, over their dependencies.
 const HEIGHT = 42;
 const LETTER_WIDTH = 7.3;
+// A graph that would be too small to read scrolls instead.
+const MIN_ZOOM = 0.75;
 
 const dagreLoaded = new Promise((resolve) => {
     const src = new URL("vendor/dagre.min.js", import.meta.url);
@@ -39,7 +41,9 @@ export async function draw(box) {
     await dagreLoaded;
     const graph = JSON.parse(box.firstElementChild.textContent);
     const layout = layOut(graph);
-    const canvas = element("div", { style: `width: ${layout.graph().width}px; height: ${layout.graph().height}px` });
+    const { width: whole, height } = layout.graph();
+    const zoom = Math.min(Math.max((document.getElementById("heading").clientWidth - 4) / whole, MIN_ZOOM), 1);
+    const canvas = element("div", { style: `width: ${whole}px; height: ${height}px; zoom: ${zoom}` });
     const lines = canvas.appendChild(drawing("svg"));
     lines.setAttribute("aria-hidden", "true");
     for (const { from, to, critical } of graph.edges) {
