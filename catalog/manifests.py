@@ -8,10 +8,9 @@ from typing import Any
 from catalog import keys
 from catalog.models import MAX_KEY_BYTES
 from orunbase.core import bodies
-from orunbase.core.fields import DIGEST
+from orunbase.core.fields import DIGEST, UNSTORABLE
 from orunbase.core.paging import MAX_SAFE_INTEGER
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _WEB_URL = re.compile(r"https?://[^\x00-\x1f]+", re.IGNORECASE)
 _RENAMED_KINDS = {"Owner": "Group"}
 
@@ -64,7 +63,7 @@ def _at(value: Any, path: str) -> Any:
 
 
 def _storable(value: Any) -> str:
-    return _UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else ""
+    return UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else ""
 
 
 def _text(value: Any, *paths: str) -> str:

@@ -3,19 +3,9 @@ from typing import Any
 from rest_framework.serializers import DictField, ListField, Serializer
 
 from catalog.models import Doc, Entity, Facet, Head
-from orunbase.core.fields import OPTIONAL, OPTIONAL_TEXT, Digest, Integer, Text, Timestamp
+from orunbase.core.fields import OPTIONAL, OPTIONAL_TEXT, Digest, Integer, Text, TextOrNull, Timestamp
 
 MAX_COMMIT_LENGTH = 1000
-
-
-class TextOrNull(Text):
-    """A column that is empty when unset."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**{"allow_null": True, **options})
-
-    def to_representation(self, value: str) -> Any:
-        return value or None
 
 
 class AdvanceSerializer(Serializer[Any]):
@@ -54,7 +44,7 @@ class RelationSerializer(Serializer[Any]):
     targetRef = Text()
 
 
-class LinkSerializer(Serializer[Any]):
+class WebLinkSerializer(Serializer[Any]):
     title = Text()
     url = Text()
     icon = Text(required=False)
@@ -99,7 +89,7 @@ class FacetSerializer(_OfEntitySerializer):
     description = TextOrNull(source="entity.description")
     owner = TextOrNull(source="entity.owner")
     defaultBranch = Text(**OPTIONAL, help_text="Always null: a snapshot does not hold it.")
-    links = LinkSerializer(source="entity.links", many=True)
+    links = WebLinkSerializer(source="entity.links", many=True)
     tags = ListField(source="entity.tags", child=Text())
     docRef = DictField(source="entity.doc_ref", allow_null=True)
     sourceCommit = TextOrNull(source="entity.scope.head.commit")

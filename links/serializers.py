@@ -2,27 +2,15 @@ from typing import Any
 
 from rest_framework.serializers import ListField, Serializer
 
-from orunbase.core.fields import OPTIONAL_TEXT, Flag, Integer, Text, Timestamp
-
-
-class TextOrNull(Text):
-    """Stored as empty, and null on the wire."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**{**OPTIONAL_TEXT, "trim_whitespace": True, **options})
-
-    def run_validation(self, data: Any = None) -> str:
-        return super().run_validation(data) or ""
-
-    def to_representation(self, value: str) -> Any:
-        return value or None
+from orunbase.accounts.serializers import CreatorSerializer
+from orunbase.core.fields import OPTIONAL_TEXT, Flag, Integer, Text, TextOrNull, Timestamp
 
 
 class ProviderIdsSerializer(Serializer[Any]):
-    provider = TextOrNull(max_length=32)
-    providerRepoId = TextOrNull(source="provider_repo_id", max_length=255)
-    providerOwnerId = TextOrNull(source="provider_owner_id", max_length=255)
-    providerOwnerLogin = TextOrNull(source="provider_owner_login", max_length=255)
+    provider = TextOrNull(max_length=32, default=None)
+    providerRepoId = TextOrNull(source="provider_repo_id", max_length=255, default=None)
+    providerOwnerId = TextOrNull(source="provider_owner_id", max_length=255, default=None)
+    providerOwnerLogin = TextOrNull(source="provider_owner_login", max_length=255, default=None)
 
     def validate_provider(self, provider: str) -> str:
         return provider.lower()[:32]
@@ -42,11 +30,6 @@ class CiSettingsSerializer(Serializer[Any]):
 
 class LinkChangeSerializer(Serializer[Any]):
     ciSettings = CiSettingsSerializer()
-
-
-class CreatorSerializer(Serializer[Any]):
-    id = Text(source="creator_id")
-    kind = Text(source="creator_kind")
 
 
 class LinkSerializer(ProviderIdsSerializer):

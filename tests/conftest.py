@@ -1,13 +1,21 @@
-"""Fixtures for every test. TEST_DATABASE=postgres runs the suite on a PostgreSQL cluster of its own."""
+"""Fixtures for every test.
+
+TEST_DATABASE=postgres runs the suite on a PostgreSQL cluster of its own. With TEST_TWO_NODES=1 as well, the real
+server is two nodes on S3 behind nginx, which suits tests/clients.
+"""
+
+import os
 
 import hypothesis
 import pytest
 from django.conf import settings
 from django.db import connection
+from django.test import override_settings
 
 from orunbase.core import sql
 from orunbase.settings.storage import storages
 from tests.support.installation import Installation, variables
+from tests.support.nodes import TwoNodes, shared_keys
 from tests.support.postgres import Cluster
 from tests.support.s3 import S3Server
 from tests.support.tenant import Tenant, in_process
@@ -98,9 +106,25 @@ def server_settings():
 
 
 @pytest.fixture(scope="module")
-def module_server(on_test_database, server_settings):
-    with on_test_database(**server_settings).serve() as running:
-        yield running
+def module_server(request, on_test_database, server_settings, tmp_path_factory):
+    if not os.environ.get("TEST_TWO_NODES"):
+        with on_test_database(**server_settings).serve() as running:
+            yield running
+        return
+    bucket = request.getfixturevalue("s3").new_bucket()
+    keys = {"SECRET_KEY": str(settings.SECRET_KEY), "MASTER_KEYS": shared_keys()["MASTER_KEYS"]}
+
+    def install(**proxied):
+        folder = {"DATA_DIR": tmp_path_factory.mktemp("node")}
+        return on_test_database(**server_settings | bucket | keys | proxied | folder)
+
+    with pytest.MonkeyPatch.context() as patch:
+        # This process works beside the nodes, so it needs their bucket and keys.
+        for name, value in variables(bucket).items():
+            patch.setenv(name, value)
+        same = override_settings(STORAGES=storages(settings.DATA_DIR), MASTER_KEYS=[keys["MASTER_KEYS"]])
+        with same, TwoNodes(install) as running:
+            yield running
 
 
 @pytest.fixture

@@ -1,18 +1,16 @@
 """The audit trail. Write an entry in the transaction of the change that it records."""
 
-import re
 from typing import Any
 
 from orunbase.accounts.access import Access, Actor
 from orunbase.accounts.models import AuditEntry, Organization, Project
+from orunbase.core.fields import UNSTORABLE
 from orunbase.core.ids import current_request_id
-
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def _storable(value: Any) -> Any:
     if isinstance(value, str):
-        return _UNSTORABLE.sub("\ufffd", value)
+        return UNSTORABLE.sub("\ufffd", value)
     if isinstance(value, dict):
         return {_storable(key): _storable(inner) for key, inner in value.items()}
     return [_storable(inner) for inner in value] if isinstance(value, list | tuple) else value

@@ -18,5 +18,10 @@ class NamedSerializer(Serializer[Any]):
     name = Text()
 
 
+class CreatorSerializer(Serializer[Any]):
+    id = Text(source="creator_id")
+    kind = Text(source="creator_kind")
+
+
 class OrganizationSerializer(NamedSerializer):
     workspaceRef = Text(source="ref")

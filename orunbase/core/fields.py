@@ -11,6 +11,7 @@ from rest_framework import serializers
 from orunbase.core import clock, errors
 
 DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")  # in a text column
 MAX_REPORTED_FIELDS = 100
 
 
@@ -26,6 +27,19 @@ class Text(serializers.CharField):
         if not isinstance(data, str):
             self.fail("invalid")
         return super().to_internal_value(data)
+
+
+class TextOrNull(Text):
+    """Stored as empty, and null on the wire."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"allow_null": True, "allow_blank": True, "trim_whitespace": True, **options})
+
+    def run_validation(self, data: Any = None) -> str:
+        return super().run_validation(data) or ""
+
+    def to_representation(self, value: str) -> Any:
+        return value or None
 
 
 class Content(Text):

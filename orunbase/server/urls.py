@@ -1,4 +1,4 @@
-"""The root URL table: the server's own routes, then the product's."""
+"""The root URL table: the product's routes, and the server's own."""
 
 from django.urls import path
 
@@ -7,7 +7,8 @@ from orunbase.server import views
 
 urlpatterns = [
     path("v1/health", views.Health.as_view({"get": "retrieve"})),
+    *urls.urlpatterns,
     path("v1/ready", views.Readiness.as_view({"get": "retrieve"})),
     path("v1/metrics", views.Metrics.as_view({"get": "retrieve"})),
-    *urls.urlpatterns,
+    path("v1/openapi.json", views.OpenApi.as_view({"get": "retrieve"})),
 ]

@@ -1,4 +1,4 @@
-"""The routes that monitors and load balancers call."""
+"""The routes that are about the server itself."""
 
 import hmac
 import logging
@@ -9,6 +9,7 @@ from django.http import HttpResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from rest_framework.request import Request
 
+from orunbase.accounts import authentication
 from orunbase.core import errors, replies, sql
 from orunbase.core.views import PUBLIC, ApiView, endpoint
 from orunbase.server import metrics
@@ -36,14 +37,21 @@ class Readiness(ApiView):
         return replies.bare({"status": "ready"})
 
 
+class OpenApi(ApiView):
+    @endpoint(PUBLIC)
+    def retrieve(self, request: Request) -> HttpResponse:
+        from orunbase.server.openapi import document
+
+        return HttpResponse(document.as_json(), replies.JSON)
+
+
 class Metrics(ApiView):
     def check_access(self) -> None:
         if not settings.METRICS_TOKEN:
             raise errors.not_found("Metrics are off. Set ORUNBASE_METRICS_TOKEN to turn them on.")
-        scheme, _, token = self.request.headers.get("Authorization", "").partition(" ")
         # Headers arrive as Latin-1, so this gives back the bytes that were sent.
-        sent = token.strip().encode("latin-1")
-        if scheme.lower() != "bearer" or not hmac.compare_digest(sent, settings.METRICS_TOKEN.encode()):
+        sent = authentication.bearer_secret(self.request._request).encode("latin-1")
+        if not hmac.compare_digest(sent, settings.METRICS_TOKEN.encode()):
             raise errors.unauthenticated("Send the value of ORUNBASE_METRICS_TOKEN as a bearer token.")
 
     @endpoint(PUBLIC)

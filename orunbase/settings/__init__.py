@@ -34,6 +34,11 @@ else:
     ALLOWED_HOSTS = [f"[{_public_host}]" if ":" in _public_host else _public_host, "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+SECURE_HSTS_SECONDS = 30 * 86400 if SESSION_COOKIE_SECURE else 0
+SILENCED_SYSTEM_CHECKS = [
+    "security.W008",  # Terraform follows a redirected POST with a GET, and reports success.
+    *("security.W005", "security.W021"),  # HSTS for a domain's other hosts is not this server's to decide.
+]
 
 # Lazy, so that a command which needs no key leaves no data folder behind.
 SECRET_KEY_FILE = DATA_DIR / "secret.key"
@@ -74,6 +79,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": [],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "orunbase.server.openapi.document.DescribedSchema",
     "NON_FIELD_ERRORS_KEY": "body",
     "UNAUTHENTICATED_USER": None,
 }

@@ -11,6 +11,7 @@ CONSOLE_APPS = [
     "unfold.apps.BasicAppConfig",
     "orunbase.console.site_config.ConsoleSiteConfig",
     "axes",
+    "drf_spectacular_sidecar",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

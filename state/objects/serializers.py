@@ -2,6 +2,7 @@ from typing import Any
 
 from rest_framework.serializers import ListField, Serializer, ValidationError
 
+from orunbase.accounts.serializers import CreatorSerializer
 from orunbase.core.fields import DIGEST, OPTIONAL_TEXT, Digest, Integer, Text, Timestamp
 from state.objects.models import Ref, StoredObject
 
@@ -29,18 +30,13 @@ class SwapSerializer(Serializer[Any]):
     expectedTarget = Digest(**OPTIONAL_TEXT)
 
 
-class UploaderSerializer(Serializer[StoredObject]):
-    id = Text(source="creator_id")
-    kind = Text(source="creator_kind")
-
-
 class ObjectSerializer(Serializer[StoredObject]):
     orgId = Text(source="project.organization_id")
     projectId = Text(source="project_id")
     digest = Digest()
     kind = Text()
     sizeBytes = Integer(source="size")
-    createdBy = UploaderSerializer(source="*")
+    createdBy = CreatorSerializer(source="*")
     createdAt = Timestamp(source="created_at")
 
 

@@ -4,8 +4,20 @@ from typing import Any
 import orjson
 from rest_framework.serializers import DictField, ListField, Serializer, ValidationError
 
+from orunbase.accounts.serializers import CreatorSerializer
 from orunbase.core import clock
-from orunbase.core.fields import OPTIONAL, OPTIONAL_TEXT, Choice, Content, Digest, Flag, Integer, Text, Timestamp
+from orunbase.core.fields import (
+    OPTIONAL,
+    OPTIONAL_TEXT,
+    Choice,
+    Content,
+    Digest,
+    Flag,
+    Integer,
+    Text,
+    TextOrNull,
+    Timestamp,
+)
 from state.runs import rules
 from state.runs.ids import RUN_ID
 from state.runs.models import JobStatus, Run, RunStatus, Source
@@ -91,9 +103,7 @@ class GitSerializer(Serializer[Any]):
     dirty = Flag(source="git_dirty")
 
 
-class CreatorSerializer(Serializer[Any]):
-    id = Text(source="creator_id")
-    kind = Text(source="creator_kind")
+class StarterSerializer(CreatorSerializer):
     displayName = Text(source="creator_name")
 
 
@@ -108,20 +118,17 @@ class RunSerializer(Serializer[Run]):
     runId = Text(source="ulid")
     orgId = Text(source="organization_id")
     projectId = Text(source="project_id")
-    environment = Text(allow_null=True)
+    environment = TextOrNull()
     status = Choice(RunStatus.values)
     planDigest = Text(source="plan_digest")
     source = Choice(Source.values)  # type: ignore[assignment]
     git = GitSerializer(source="*")
     labels = Labels()
-    createdBy = CreatorSerializer(source="*")
+    createdBy = StarterSerializer(source="*")
     createdAt = Timestamp(source="created_at")
     startedAt = Timestamp(source="started_at", allow_null=True)
     finishedAt = Timestamp(source="finished_at", allow_null=True)
     jobCounts = JobCountsSerializer(source="*")
-
-    def to_representation(self, run: Run) -> dict[str, Any]:
-        return {**super().to_representation(run), "environment": run.environment or None}
 
 
 class JobSerializer(Serializer[Any]):

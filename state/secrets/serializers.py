@@ -2,7 +2,7 @@ from typing import Any
 
 from rest_framework.serializers import JSONField, ListField, Serializer, SerializerMethodField, ValidationError
 
-from orunbase.core.fields import OPTIONAL, OPTIONAL_TEXT, Choice, Content, Flag, Integer, Text, Timestamp
+from orunbase.core.fields import OPTIONAL, OPTIONAL_TEXT, Choice, Content, Flag, Integer, Text, TextOrNull, Timestamp
 from state.runs.serializers import LeaseSerializer
 from state.secrets import references, values
 from state.secrets.changes import KEY_RULE
@@ -102,29 +102,23 @@ class OutputsSerializer(HolderSerializer):
 class SecretSerializer(Serializer[Secret]):
     id = Text()
     secretKey = Text(source="key")
-    displayName = SerializerMethodField()
+    displayName = TextOrNull(source="display_name")
     scope = Choice(Scope.values)
     scopeKind = SerializerMethodField()
     version = Integer()
     status = Choice(["active", "revoked"])
     personal = SerializerMethodField()
     overridable = Flag()
-    rotationPolicy = SerializerMethodField()
+    rotationPolicy = TextOrNull(source="rotation_policy")
     lastRotatedAt = Timestamp(source="last_rotated_at", allow_null=True)
     lastUsedAt = Timestamp(source="last_used_at", allow_null=True)
     createdAt = Timestamp(source="created_at")
-
-    def get_displayName(self, secret: Secret) -> str | None:
-        return secret.display_name or None
 
     def get_scopeKind(self, secret: Secret) -> str:
         return "environment" if secret.environment_id else "project" if secret.project_id else "organization"
 
     def get_personal(self, secret: Secret) -> bool:
         return secret.owner_id is not None
-
-    def get_rotationPolicy(self, secret: Secret) -> str | None:
-        return secret.rotation_policy or None
 
 
 class WinnerSerializer(SecretSerializer):

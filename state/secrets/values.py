@@ -1,22 +1,19 @@
 """A secret's values: checked, encrypted, and added as versions."""
 
-import re
-
 from orunbase.accounts.access import Actor
 from orunbase.accounts.keys import Cipher
 from orunbase.accounts.models import Organization
 from orunbase.core import bodies, clock, errors
+from orunbase.core.fields import UNSTORABLE
 from state.secrets.models import Secret, SecretVersion
 from state.secrets.rungs import Rung
 
 MAX_BYTES = 64 * bodies.KIB
 RULE = f"Must be 1 to {MAX_BYTES:,} bytes of UTF-8, without NUL."
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-
 
 def is_valid(value: object) -> bool:
-    return isinstance(value, str) and not _UNSTORABLE.search(value) and 1 <= len(value.encode()) <= MAX_BYTES
+    return isinstance(value, str) and not UNSTORABLE.search(value) and 1 <= len(value.encode()) <= MAX_BYTES
 
 
 def checked(value: str, field: str = "value") -> str:

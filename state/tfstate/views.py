@@ -30,7 +30,6 @@ def _md5(content: bytes) -> str:
 
 class TerraformState(StateView):
     http_method_names = ["get", "post", "delete", "lock", "unlock"]
-    schema = None  # OpenAPI has no LOCK or UNLOCK
 
     address: Address
 

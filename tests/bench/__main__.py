@@ -15,7 +15,7 @@ import pytest
 import uvloop
 
 from tests.bench.bench import Bench
-from tests.bench.cases import chain, cost, growth, soak, waiting
+from tests.bench.cases import chain, console, cost, growth, large, soak, waiting
 from tests.bench.sizes import CONNECTIONS, TINY, Sizes
 from tests.bench.targets import DATABASES, REFERENCE, WORKERS, Target
 from tests.bench.wire import WrongReply, loopback_address
@@ -37,6 +37,10 @@ CASES = {
     "plan-size": growth.plan_size,
     "create": growth.create,
     "waiters": waiting.waiters,
+    "large-object": large.one_object,
+    "catalog": large.catalog,
+    "gc": large.collection,
+    "console": console.pages,
     "soak": soak.soak,
 }
 PROTOCOLS = ("records", "runs")

@@ -5,25 +5,20 @@ connection. So the floor follows the product's queries without a copy of them he
 """
 
 import asyncio
-import multiprocessing
 import os
 import time
-from concurrent.futures import ProcessPoolExecutor
 from unittest import mock
 
-import django
 from django.db import connection, transaction
 from django.test import Client
 
+from tests.bench.insider import Insider
 from tests.bench.processes import CpuMeter
 from tests.bench.rounds import Round
 from tests.bench.wire import Reply
 
 
-class DatabaseAlone(ProcessPoolExecutor):
-    def __init__(self, target):
-        super().__init__(1, multiprocessing.get_context("spawn"), _set_up, [target.server.installation.env])
-
+class DatabaseAlone(Insider):
     async def send(self, target, lanes):
         requests = [request for lane in lanes for request in lane]
         plain = [(request.method, request.path, request.body, request.headers) for request in requests]
@@ -31,11 +26,6 @@ class DatabaseAlone(ProcessPoolExecutor):
         for request, (status, body) in zip(requests, answers, strict=True):
             Reply(request, status, body, 0, 0).checked()
         return measured
-
-
-def _set_up(environment):
-    os.environ.update(environment, DJANGO_SETTINGS_MODULE="orunbase.settings")
-    django.setup()
 
 
 def _measure(requests, token, database_pids):

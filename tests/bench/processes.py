@@ -43,6 +43,10 @@ def megabytes(pid):
     return _status(pid, "VmRSS") * 1024 / 1e6
 
 
+def peak_megabytes(pid):
+    return _status(pid, "VmHWM") * 1024 / 1e6
+
+
 def threads(pid):
     return _status(pid, "Threads")
 

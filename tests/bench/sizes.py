@@ -25,6 +25,12 @@ class Sizes:
     chain: int = 6
     job_seconds: float = 5
     lease_seconds: int = 60
+    object_mib: int = 1024
+    snapshot: int = 5000
+    objects: int = 200_000
+    console_runs: int = 100_000
+    console_jobs: int = 5000
+    log_megabytes: int = 50
 
 
 TINY = Sizes(
@@ -44,4 +50,10 @@ TINY = Sizes(
     chain=2,
     job_seconds=1,
     lease_seconds=5,
+    object_mib=32,
+    snapshot=60,
+    objects=1000,
+    console_runs=100,
+    console_jobs=200,
+    log_megabytes=1,
 )

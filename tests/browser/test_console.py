@@ -110,3 +110,9 @@ def test_approving_a_cli_login(page, server, flow):
     with page.expect_navigation():
         page.get_by_role("button", name="Approve").click()
     assert works(server.api(), attempt.session())
+
+
+def test_the_api_reference_opens_offline(page):
+    follow(page, "API reference")
+    page.get_by_text("Renew a lease").first.click()
+    expect(page.get_by_text("heartbeatIntervalSeconds").first).to_be_visible()

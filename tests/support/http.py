@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 from django.test import Client
 
+from tests.support import contract
+
 
 class InProcess(httpx.BaseTransport):
     def handle_request(self, request):
@@ -19,7 +21,9 @@ class InProcess(httpx.BaseTransport):
             request.headers.get("content-type", "application/octet-stream"),
             headers=headers,
         )
-        return httpx.Response(response.status_code, headers=list(response.items()), content=response.getvalue())
+        reply = httpx.Response(response.status_code, headers=list(response.items()), content=response.getvalue())
+        contract.check(response.wsgi_request.resolver_match, request.method, reply)
+        return reply
 
 
 class Api(httpx.Client):

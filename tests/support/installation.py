@@ -25,13 +25,14 @@ class Installation:
 
     def __init__(self, data_dir, **settings):
         self.data_dir = Path(data_dir)
-        self.program = [sys.executable, str(MANAGE)]
+        self.program, self.folder = [sys.executable, str(MANAGE)], None
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("ORUNBASE_")}
         self.env |= variables({"DATA_DIR": data_dir, **settings})
 
     def run(self, *arguments, input="", check=True):
         command = [*self.program, *map(str, arguments)]
-        result = subprocess.run(command, env=self.env, input=input, capture_output=True, text=True, timeout=300)
+        options = {"env": self.env, "cwd": self.folder, "capture_output": True, "text": True, "timeout": 300}
+        result = subprocess.run(command, input=input, **options)
         assert not check or result.returncode == 0, result.stderr
         return result
 
@@ -39,17 +40,37 @@ class Installation:
         return Server(self, workers, port or free_port())
 
 
-class Server:
+class Reachable:
+    def __init__(self, url):
+        self.url, self._clients = url, []
+
+    def api(self, token=None, base=""):
+        """A client with connections of its own, so that several reach different workers."""
+        transport = httpx.HTTPTransport(verify=False, limits=httpx.Limits(max_connections=None))
+        self._clients.append(Api(self.url + base, token, transport))
+        return self._clients[-1]
+
+    def close_clients(self):
+        for client in self._clients:
+            client.close()
+
+
+class Server(Reachable):
     """A running `serve`. Use it as a context manager, which waits until it answers."""
 
     def __init__(self, installation, workers, port):
+        super().__init__(f"http://127.0.0.1:{port}")
         self.installation, self.workers, self.port = installation, workers, port
-        self.url = f"http://127.0.0.1:{port}"
         self._output = tempfile.NamedTemporaryFile("a", prefix="orunbase-log-")  # noqa: SIM115
-        self._clients = []
+        self.start()
+
+    def start(self):
+        """After `stop` or `kill`, it comes back on its port and goes on with its log."""
+        self._ready_before = self.log.count("is ready")
         self.process = subprocess.Popen(
-            [*installation.program, "serve", "--port", str(port), "--workers", str(workers)],
-            env=installation.env,
+            [*self.installation.program, "serve", "--port", str(self.port), "--workers", str(self.workers)],
+            env=self.installation.env,
+            cwd=self.installation.folder,
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=subprocess.STDOUT,
@@ -58,20 +79,22 @@ class Server:
 
     def __enter__(self):
         try:
-            eventually(self._is_up, 120, "the server to start")
+            self.wait_until_up()
         except BaseException:
             self.kill()
             raise
         return self
 
     def __exit__(self, *_):
-        for client in self._clients:
-            client.close()
+        self.close_clients()
         self.kill()
+
+    def wait_until_up(self):
+        eventually(self._is_up, 120, "the server to start")
 
     def _is_up(self):
         assert self.process.poll() is None, self.log
-        return self.log.count("is ready") >= self.workers
+        return self.log.count("is ready") >= self._ready_before + self.workers
 
     @property
     def log(self):
@@ -81,12 +104,6 @@ class Server:
     def worker_pids(self):
         children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text().split()
         return [int(pid) for pid in children if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
-
-    def api(self, token=None, base=""):
-        """A client with connections of its own, so that several reach different workers."""
-        transport = httpx.HTTPTransport(verify=False, limits=httpx.Limits(max_connections=None))
-        self._clients.append(Api(self.url + base, token, transport))
-        return self._clients[-1]
 
     def stop(self):
         self.process.terminate()

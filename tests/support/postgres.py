@@ -20,10 +20,10 @@ def programs():
 
 
 class Cluster:
-    def __init__(self, durable=False):
+    def __init__(self, durable=False, parent=None):
         self.programs = programs()
         self.port = free_port()
-        self.folder = Path(tempfile.mkdtemp(prefix="orunbase-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="orunbase-postgres-", dir=parent))
         self.durable = durable
         # PostgreSQL refuses to run as root.
         self.user = "nobody" if os.geteuid() == 0 else None
@@ -46,8 +46,13 @@ class Cluster:
     def stop(self, mode="immediate"):
         self._run("pg_ctl", "stop", "-m", mode)
 
+    @property
+    def is_running(self):
+        return (self.folder / "data/postmaster.pid").exists()
+
     def remove(self):
-        self.stop()
+        if self.is_running:
+            self.stop()
         shutil.rmtree(self.folder)
 
     def url(self, database):

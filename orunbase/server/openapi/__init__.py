@@ -1,0 +1,1 @@
+"""The OpenAPI document. Only its route imports this, so a worker that is never asked does not load it."""

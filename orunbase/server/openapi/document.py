@@ -1,0 +1,117 @@
+"""Putting the planes' descriptions through drf-spectacular."""
+
+import re
+from functools import cache, partial
+from importlib.metadata import version
+from typing import Any
+
+import orjson
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.settings import patched_settings
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
+
+from orunbase.accounts.viewsets import StateView
+from orunbase.core.views import ANY_TOKEN, PUBLIC
+from orunbase.server.openapi.planes import catalog, identity, runs, secrets, storage
+from orunbase.server.openapi.shapes import JSON, Described, Media, Schema, Shape, to_schema
+from orunbase.server.views import Metrics
+from state.records.views import RecordView
+from state.tfstate.views import TerraformState
+
+PLANES = {**runs.PLANES, **storage.PLANES, **secrets.PLANES, **catalog.PLANES, **identity.PLANES}
+_CAUSE = {"code": str, "message": str, "details": dict}
+_REFUSALS: dict[type, Shape] = {
+    RecordView: {"error": str},
+    TerraformState: {"error": _CAUSE},
+    object: {"error": {**_CAUSE, "requestId": str}},
+}
+_SEGMENTS = {"org": "An organization's id, slug or workspace ref.", "project": "A project's id or slug."}
+
+
+class DescribedSchema(AutoSchema):
+    @property
+    def _method(self) -> Any:
+        return getattr(type(self.view), self.view.action)  # type: ignore[attr-defined]
+
+    @property
+    def _described(self) -> Described:
+        return PLANES[self.get_tags()[0]][self._method]
+
+    def _content(self, shape: Shape, direction: Any) -> dict[str, Schema]:
+        convert = partial(to_schema, reference=lambda serializer: self.resolve_serializer(serializer(), direction).ref)
+        return {kind: convert(each) for kind, each in (shape if isinstance(shape, Media) else {JSON: shape}).items()}
+
+    def get_tags(self) -> list[str]:
+        return [tag for tag, methods in PLANES.items() if self._method in methods]
+
+    def get_operation_id(self) -> str:
+        rung = re.findall(r"(\w+)s/\{\w+\}/config", self.path)
+        return "_".join([type(self.view).__name__, self._method.__name__, *rung])
+
+    def get_summary(self) -> str:
+        return self._described.summary
+
+    def get_description(self) -> str:
+        action = self._method.endpoint.action
+        return "" if action in (PUBLIC, ANY_TOKEN) else f"The caller's role must allow `{action}`."
+
+    def get_auth(self) -> list[Any]:
+        if self._method.endpoint.action == PUBLIC and not isinstance(self.view, Metrics):
+            return [{}]
+        return [{"bearer": []}, *([{"basic": []}] if isinstance(self.view, TerraformState) else [])]
+
+    def get_override_parameters(self) -> list[Any]:
+        gate = {"Orun-Contract-Version": str} if isinstance(self.view, StateView) else {}
+        places: dict[Any, dict[str, Shape]] = {
+            "path": dict.fromkeys(re.findall(r"\{(\w+)\}", self.path), str),
+            "query": self._described.query,
+            "header": self._described.headers | gate,
+        }
+        return [
+            OpenApiParameter(name, self._content(shape, "request")[JSON], place, description=_SEGMENTS.get(name, ""))
+            for place, shapes in places.items()
+            for name, shape in shapes.items()
+        ]
+
+    def get_request_serializer(self) -> Any:
+        return self._content(self._described.body, "request") or None
+
+    def get_response_serializers(self) -> Any:
+        described = self._described
+        refusal = next(shape for base, shape in _REFUSALS.items() if isinstance(self.view, base))
+        replies = {
+            **dict.fromkeys(described.statuses, (described.reply, "Done.")),
+            **{status: (shape, "See the summary.") for status, shape in described.other_replies.items()},
+            "4XX": (refusal, "Refused. Nothing was changed."),
+            "5XX": (refusal, "503 means that storage is out of reach: try again."),
+        }
+        return {
+            (status, kind): OpenApiResponse(schema, text)
+            for status, (shape, text) in replies.items()
+            for kind, schema in (self._content(shape, "response") or {JSON: None}).items()
+        }
+
+
+def _describable(endpoints: list[Any]) -> list[Any]:
+    """OpenAPI has no LOCK or UNLOCK, and /tfstate with no name only refuses."""
+    return [each for each in endpoints if each[2] not in ("LOCK", "UNLOCK") and not each[0].endswith("/tfstate")]
+
+
+@cache
+def as_json() -> bytes:
+    bearer = {"type": "http", "scheme": "bearer"}
+    options = {
+        "TITLE": "Orunbase",
+        "DESCRIPTION": "Terraform state also takes the methods LOCK and UNLOCK, which OpenAPI cannot describe.",
+        "VERSION": version("orunbase"),
+        "OAS_VERSION": "3.1.0",
+        "TAGS": [{"name": tag} for tag in PLANES],
+        "COMPONENT_SPLIT_REQUEST": True,
+        "COMPONENT_SPLIT_PATCH": False,
+        "APPEND_COMPONENTS": {"securitySchemes": {"bearer": bearer, "basic": {**bearer, "scheme": "basic"}}},
+        "PREPROCESSING_HOOKS": [_describable],
+        "POSTPROCESSING_HOOKS": [],
+    }
+    with patched_settings(options):
+        return orjson.dumps(SchemaGenerator().get_schema(public=True), option=orjson.OPT_NON_STR_KEYS)
