@@ -83,6 +83,17 @@ REST_FRAMEWORK = {
     "NON_FIELD_ERRORS_KEY": "body",
     "UNAUTHENTICATED_USER": None,
 }
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Orunbase",
+    "DESCRIPTION": "Terraform state also takes the methods LOCK and UNLOCK, which OpenAPI cannot describe.",
+    "VERSION": None,
+    "OAS_VERSION": "3.1.0",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "COMPONENT_SPLIT_PATCH": False,
+    "APPEND_COMPONENTS": {"securitySchemes": {name: {"type": "http", "scheme": name} for name in ("bearer", "basic")}},
+    "PREPROCESSING_HOOKS": ["orunbase.server.openapi.document.describable"],
+    "POSTPROCESSING_HOOKS": [],
+}
 
 LOGGING = {
     "version": 1,

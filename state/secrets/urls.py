@@ -13,8 +13,8 @@ _secrets = [
     path("secrets/<secret_id>/reveal", Secrets.as_view({"post": "reveal"})),
 ]
 _policies = [
-    path("secret-policies", Policies.as_view({"put": "refuse_policy"})),
-    path("secret-policies/evaluate", Policies.as_view({"post": "refuse_policy"})),
+    path("secret-policies", Policies.as_view({"put": "update"})),
+    path("secret-policies/evaluate", Policies.as_view({"post": "evaluate"})),
 ]
 
 state = [

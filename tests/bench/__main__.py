@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 import uvloop
 
+import tests.support.standalone  # noqa: F401
 from tests.bench.bench import Bench
 from tests.bench.cases import chain, console, cost, growth, large, soak, waiting
 from tests.bench.sizes import CONNECTIONS, TINY, Sizes

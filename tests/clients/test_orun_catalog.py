@@ -38,6 +38,7 @@ def test_a_push_and_a_second_after_a_change(orun, live):
     ]:
         (orun.folder / file).write_text((orun.folder / file).read_text().replace(old, new))
     orun.commit()
+    orun("catalog", "refresh")
     orun("catalog", "push")
     assert names(live, kind="Component") == [name for name in COMPONENTS if name != "mailer"]
     assert facet_of(live)["displayName"] == "Patisserie"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import tests.support.standalone  # noqa: F401
 from tests.faults import history, rounds
 from tests.faults.sites import SITES
 

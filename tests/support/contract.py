@@ -6,11 +6,11 @@ from functools import cache
 
 import jsonschema_rs
 
-from orunbase.server.openapi import document
-
 
 @cache
 def openapi():
+    from orunbase.server.openapi import document  # which needs settings, and a benchmark's helper has none yet
+
     return json.loads(document.as_json())
 
 

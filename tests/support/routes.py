@@ -39,7 +39,7 @@ def api_routes(patterns=None, prefix=""):
             yield from api_routes(entry.url_patterns, template)
         elif template.startswith("v1/"):
             view = entry.callback.cls
-            for method, name in entry.callback.actions.items():
+            for method, name in list(entry.callback.actions.items()):
                 if method != "head":
                     yield Route(method.upper(), template, view, getattr(getattr(view, name), "endpoint", None))
 

@@ -8,7 +8,6 @@ from typing import Any
 import orjson
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.settings import patched_settings
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 
 from orunbase.accounts.viewsets import StateView
@@ -42,12 +41,16 @@ class DescribedSchema(AutoSchema):
         convert = partial(to_schema, reference=lambda serializer: self.resolve_serializer(serializer(), direction).ref)
         return {kind: convert(each) for kind, each in (shape if isinstance(shape, Media) else {JSON: shape}).items()}
 
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        """A list comes inside an object, which its shape already says."""
+        return False
+
     def get_tags(self) -> list[str]:
         return [tag for tag, methods in PLANES.items() if self._method in methods]
 
     def get_operation_id(self) -> str:
         rung = re.findall(r"(\w+)s/\{\w+\}/config", self.path)
-        return "_".join([type(self.view).__name__, self._method.__name__, *rung])
+        return "_".join([type(self.view).__name__, self.view.action, *rung])
 
     def get_summary(self) -> str:
         return self._described.summary
@@ -77,13 +80,17 @@ class DescribedSchema(AutoSchema):
     def get_request_serializer(self) -> Any:
         return self._content(self._described.body, "request") or None
 
+    def _get_request_body(self, direction: Any = "request") -> Any:
+        body = super()._get_request_body(direction)
+        return body and {**body, "required": True}
+
     def get_response_serializers(self) -> Any:
         described = self._described
         refusal = next(shape for base, shape in _REFUSALS.items() if isinstance(self.view, base))
         replies = {
             **dict.fromkeys(described.statuses, (described.reply, "Done.")),
             **{status: (shape, "See the summary.") for status, shape in described.other_replies.items()},
-            "4XX": (refusal, "Refused. Nothing was changed."),
+            "4XX": (refusal, "Refused."),
             "5XX": (refusal, "503 means that storage is out of reach: try again."),
         }
         return {
@@ -93,25 +100,12 @@ class DescribedSchema(AutoSchema):
         }
 
 
-def _describable(endpoints: list[Any]) -> list[Any]:
+def describable(endpoints: list[Any]) -> list[Any]:
     """OpenAPI has no LOCK or UNLOCK, and /tfstate with no name only refuses."""
     return [each for each in endpoints if each[2] not in ("LOCK", "UNLOCK") and not each[0].endswith("/tfstate")]
 
 
 @cache
 def as_json() -> bytes:
-    bearer = {"type": "http", "scheme": "bearer"}
-    options = {
-        "TITLE": "Orunbase",
-        "DESCRIPTION": "Terraform state also takes the methods LOCK and UNLOCK, which OpenAPI cannot describe.",
-        "VERSION": version("orunbase"),
-        "OAS_VERSION": "3.1.0",
-        "TAGS": [{"name": tag} for tag in PLANES],
-        "COMPONENT_SPLIT_REQUEST": True,
-        "COMPONENT_SPLIT_PATCH": False,
-        "APPEND_COMPONENTS": {"securitySchemes": {"bearer": bearer, "basic": {**bearer, "scheme": "basic"}}},
-        "PREPROCESSING_HOOKS": [_describable],
-        "POSTPROCESSING_HOOKS": [],
-    }
-    with patched_settings(options):
-        return orjson.dumps(SchemaGenerator().get_schema(public=True), option=orjson.OPT_NON_STR_KEYS)
+    document = SchemaGenerator(api_version=version("orunbase")).get_schema(public=True)
+    return orjson.dumps({**document, "tags": [{"name": tag} for tag in PLANES]})

@@ -52,7 +52,7 @@ class Described:
     summary: str
     reply: Shape
     statuses: tuple[int, ...] = (200,)
-    body: Shape = NO_BODY
+    body: Shape = field(default_factory=Media)
     query: dict[str, Shape] = field(default_factory=dict)
     headers: dict[str, Shape] = field(default_factory=dict)
     other_replies: dict[int, Shape] = field(default_factory=dict)

@@ -134,6 +134,8 @@ class Secrets(RungView):
 
 class Policies(RungView):
     @endpoint(READ)
-    def refuse_policy(self, request: Request) -> HttpResponse:
+    def update(self, request: Request) -> HttpResponse:
         message = "This server does not enforce secret policies, so it stores none. Roles alone decide."
         raise ApiError(501, "not_implemented", message)
+
+    evaluate = update

@@ -33,7 +33,7 @@ PLANES: dict[str, dict[Any, Described]] = {
             (201,),
             serializers.SyncSerializer,
         ),
-        Policies.refuse_policy: Described("Always 501: roles alone decide", NO_BODY, ()),
+        Policies.update: Described("Always 501: roles alone decide", NO_BODY, ()),
         JobSecrets.resolve: Described(
             "The values that a job needs, under its live lease",
             enveloped(secrets=_VALUES, resolved=[serializers.ServedSerializer], ttlSeconds=int),
