@@ -12,6 +12,7 @@ from typing import Any
 from django.db import connections
 
 Row = tuple[Any, ...]
+Write = tuple[str, Row]
 
 
 def _connection() -> Any:
@@ -32,6 +33,13 @@ NOW = (
 )
 
 
+def joined(column: str, separator: str) -> str:
+    """An aggregate of texts, as UTF-8. Feed it from an ordered subquery, whose order both databases keep."""
+    if POSTGRES:
+        return f"convert_to(string_agg({column}, '{separator}'), 'UTF8')"
+    return f"CAST(group_concat({column}, '{separator}') AS blob)"
+
+
 def among(values: Iterable[str] | Iterable[int]) -> tuple[str, Any]:
     """The SQL that tests a column against any number of values, and its one parameter."""
     if POSTGRES:
@@ -39,11 +47,24 @@ def among(values: Iterable[str] | Iterable[int]) -> tuple[str, Any]:
     return "IN (SELECT value FROM json_each(%s))", json.dumps(list(values))
 
 
+def among_few(subquery: str) -> str:
+    """PostgreSQL would plan IN as a join, and without statistics of a new run's rows it may walk a whole index."""
+    return f"= ANY(ARRAY({subquery}))" if POSTGRES else f"IN ({subquery})"
+
+
+def _run(database: Any, statement: str, params: Row) -> Any:
+    """Straight through the driver, as Django's cursors cost more than most of these statements do."""
+    if database.connection is None:
+        database.ensure_connection()
+    if database.queries_logged:
+        database.queries_log.append({"sql": statement, "time": "0"})
+    return database.run_plain(statement, params)
+
+
 def rows(statement: str, *params: Any) -> list[Row]:
     database = _connection()
-    with database.plain_cursor() as cursor, database.wrap_database_errors:
-        cursor.execute(statement, params)
-        found: list[Row] = cursor.cursor.fetchall()
+    with database.wrap_database_errors:
+        found: list[Row] = _run(database, statement, params).fetchall()
         return found
 
 
@@ -59,10 +80,21 @@ def now() -> datetime:
 
 def execute(statement: str, *params: Any) -> int:
     """Run a write inside the caller's `atomic()`, and count the rows that it changed."""
-    with _connection().plain_cursor() as cursor:
-        cursor.execute(statement, params)
-        changed: int = cursor.rowcount
+    database = _connection()
+    with database.wrap_database_errors:
+        changed: int = _run(database, statement, params).rowcount
         return changed
+
+
+def execute_together(writes: Sequence[Write]) -> None:
+    """Writes to different rows, none of which reads another's. PostgreSQL gets them in one round trip."""
+    if not POSTGRES or len(writes) == 1:
+        for statement, params in writes:
+            execute(statement, *params)
+        return
+    *first, (last, _) = writes
+    parts = ", ".join(f"write_{number} AS ({statement})" for number, (statement, _) in enumerate(first))
+    execute(f"WITH {parts} {last}", *(value for _, params in writes for value in params))
 
 
 def insert_many(table: str, columns: Sequence[str], values: Iterable[Sequence[Any]]) -> None:

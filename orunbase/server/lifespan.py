@@ -14,7 +14,7 @@ from django.urls import get_resolver
 from django.utils.module_loading import autodiscover_modules
 
 from orunbase.core import duties
-from orunbase.server import pools
+from orunbase.server import cores, pools
 from orunbase.server.exchange import Send
 from orunbase.server.intake import Receive
 from orunbase.server.waiters import Waiters
@@ -27,6 +27,7 @@ LONGEST_FIRST_DELAY = 60
 
 async def run(receive: Receive, send: Send, waiters: Waiters) -> None:
     await receive()
+    cores.take_one()
     autodiscover_modules("duties")
     get_resolver().url_patterns  # noqa: B018
     # What is loaded by now lives for good, and the collector need not walk it again and again.

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from orunbase.accounts.access import Actor
-from orunbase.core import clock, errors, replies, wakeups
+from orunbase.core import clock, errors, replies, sql, wakeups
 from state.runs import queries, rules
 from state.runs.rules import JobState, RunState
 
@@ -50,6 +50,7 @@ class Change:
     def __init__(self, run: RunState, actor: Actor, now: datetime) -> None:
         self.run, self.actor, self.now = run, actor, now
         self._moved = False
+        self._writes: list[sql.Write] = []
         self._concerned: list[int] = []
         self.concerns_every_job = False
 
@@ -76,8 +77,12 @@ class Change:
             "v": 1,
             "payload": payload,
         }
-        queries.append_event(run.id, run.seq, replies.json_text(event))
+        self._writes.append(queries.appending_event(run.id, run.seq, replies.json_text(event)))
         return run.seq
+
+    def extend_lease(self, job: JobState, until: datetime) -> None:
+        job.lease_expires_at = until
+        self._writes.append(queries.saving_deadline(job))
 
     def move(self, job: JobState, status: str) -> None:
         """Save a job in its new status, and keep the run's counts in step."""
@@ -90,7 +95,7 @@ class Change:
             run.idle_since, job.lease_expires_at = self.now, None
         run.started_at = run.started_at or self.now
         job.status, job.finished_at = status, self.now if status in rules.TERMINAL else None
-        queries.save_job(job)
+        self._writes.append(queries.saving_job(job))
         if status != rules.CLAIMED:
             self._concerned.append(job.id)
         if status == rules.SUCCEEDED:
@@ -107,9 +112,10 @@ class Change:
         if self._moved or self.concerns_every_job or status != run.status:
             run.status = status
             run.finished_at = self.now if rules.is_finished(run) else None
-            queries.save_run(run)
+            self._writes.append(queries.saving_run(run))
         else:
-            queries.save_seq(run)
+            self._writes.append(queries.saving_seq(run))
+        sql.execute_together(self._writes)
         hints = [events_topic(run.id)]
         if self.concerns_every_job or self._concerned:
             hints.append(wakeups.hint(jobs_topic(run.id), () if self.concerns_every_job else self._concerned))

@@ -8,7 +8,7 @@ from orunbase.core.waiting import Watch
 from state.runs import changes, queries
 from state.runs.queries import Head
 
-BATCH = 20_000
+BATCH = 1000
 
 
 @dataclass
@@ -17,23 +17,21 @@ class Excerpt:
 
     head: Head
     after: int
-    events: list[str]
+    count: int = 0
+    joined: bytes = b""
 
     @property
     def through(self) -> int:
-        return self.after + len(self.events)
+        return self.after + self.count
 
     @property
     def reaches_head(self) -> bool:
         return self.through >= self.head.seq
 
     @cached_property
-    def joined(self) -> bytes:
-        return ",".join(self.events).encode()
-
-    @cached_property
     def as_event_stream(self) -> bytes:
-        return "".join(f"id: {seq}\ndata: {body}\n\n" for seq, body in enumerate(self.events, self.after + 1)).encode()
+        events = enumerate(self.joined.split(queries.EVENT_SEPARATOR) if self.count else (), self.after + 1)
+        return b"".join(b"id: %d\ndata: %b\n\n" % event for event in events)
 
 
 def head(project_id: str, run_id: str) -> Head:
@@ -46,10 +44,10 @@ def head(project_id: str, run_id: str) -> Head:
 def read(head: Head, after: int) -> Excerpt:
     """Stops at the head that was read before it, so that the two agree."""
     through = min(head.seq, after + BATCH)
-    events = queries.events(head.run, after, through) if after < through else []
-    if after + len(events) < through:
+    excerpt = Excerpt(head, after, *(queries.events(head.run, after, through) if after < through else ()))
+    if excerpt.through < through:
         raise changes.no_run()  # retention is removing it
-    return Excerpt(head, after, events)
+    return excerpt
 
 
 def as_json(excerpt: Excerpt) -> Iterator[bytes]:

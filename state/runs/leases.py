@@ -47,8 +47,7 @@ def renew(actor: Actor, project: Project, lease: Lease) -> datetime:
     change, job = Change.of_job(actor, project.id, lease.run_id, lease.job_id)
     if not job.is_leased_to(lease.runner_id, lease.epoch):
         raise _lost(job)
-    job.lease_expires_at = expires_at = deadline(change.now)
-    queries.save_deadline(job)
+    change.extend_lease(job, expires_at := deadline(change.now))
     held = {"runnerId": job.runner_id, "leaseEpoch": job.attempt}
     change.emit("job.lease_renewed", job, **held, leaseExpiresAt=clock.rfc3339(expires_at))
     change.save()

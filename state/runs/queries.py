@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 from orunbase.core import sql
 from state.runs.rules import JobState, RunState
 
+# No event holds a line break, so this both joins them into a JSON list and parts them again.
+EVENT_SEPARATOR = b",\n"
+
 _RUN = [field.name for field in fields(RunState)]
 _JOB = [field.name for field in fields(JobState)]
 _RUN_CHANGES = _RUN[_RUN.index("status") :]
@@ -32,34 +35,34 @@ def job_and_now(run: int, name: str) -> tuple[JobState, datetime] | None:
     return (JobState(*found[:-1]), found[-1]) if found else None
 
 
-def save_run(run: RunState) -> None:
-    sql.execute(_SAVE_RUN, *_run_changes(run), run.id)
+def saving_run(run: RunState) -> sql.Write:
+    return _SAVE_RUN, (*_run_changes(run), run.id)
 
 
-def save_seq(run: RunState) -> None:
-    """Spares SQLite the upkeep of the indexes on the columns that save_run names."""
-    sql.execute("UPDATE runs_run SET seq = %s WHERE id = %s", run.seq, run.id)
+def saving_seq(run: RunState) -> sql.Write:
+    """Spares SQLite the upkeep of the indexes on the columns that saving_run names."""
+    return "UPDATE runs_run SET seq = %s WHERE id = %s", (run.seq, run.id)
 
 
-def save_job(job: JobState) -> None:
+def saving_job(job: JobState) -> sql.Write:
     job.memoized, job.epochless = bool(job.memoized), bool(job.epochless)
-    sql.execute(_SAVE_JOB, *_job_changes(job), job.id)
+    return _SAVE_JOB, (*_job_changes(job), job.id)
 
 
-def save_deadline(job: JobState) -> None:
-    sql.execute("UPDATE runs_job SET lease_expires_at = %s WHERE id = %s", job.lease_expires_at, job.id)
+def saving_deadline(job: JobState) -> sql.Write:
+    return "UPDATE runs_job SET lease_expires_at = %s WHERE id = %s", (job.lease_expires_at, job.id)
 
 
-def append_event(run: int, seq: int, body: str) -> None:
-    sql.execute("INSERT INTO runs_event (run_id, seq, body) VALUES (%s, %s, %s)", run, seq, body)
+def appending_event(run: int, seq: int, body: str) -> sql.Write:
+    return "INSERT INTO runs_event (run_id, seq, body) VALUES (%s, %s, %s)", (run, seq, body)
 
 
 def release_dependents(job: int) -> list[int]:
     """Count this job as done for those that depend on it, and return the ones now runnable."""
     changed = sql.rows(
-        """UPDATE runs_job SET waiting_on = waiting_on - 1
-           WHERE id IN (SELECT dependent_id FROM runs_edge WHERE dependency_id = %s)
-           RETURNING id, waiting_on""",
+        f"""UPDATE runs_job SET waiting_on = waiting_on - 1
+            WHERE id {sql.among_few("SELECT dependent_id FROM runs_edge WHERE dependency_id = %s")}
+            RETURNING id, waiting_on""",
         job,
     )
     return [dependent for dependent, waiting_on in changed if not waiting_on]
@@ -90,11 +93,14 @@ def head(project_id: str, run_id: str) -> Head | None:
     return Head._make(found) if found else None
 
 
-def events(run: int, after: int, through: int) -> list[str]:
-    found = sql.rows(
-        "SELECT body FROM runs_event WHERE run_id = %s AND seq > %s AND seq <= %s ORDER BY seq", run, after, through
+def events(run: int, after: int, through: int) -> tuple[int, bytes]:
+    """How many there are, and their JSON, joined by the database: a row each would cost several times as much."""
+    [(count, joined)] = sql.rows(
+        f"""SELECT count(*), {sql.joined("body", EVENT_SEPARATOR.decode())}
+            FROM (SELECT body FROM runs_event WHERE run_id = %s AND seq > %s AND seq <= %s ORDER BY seq) AS ordered""",
+        *(run, after, through),
     )
-    return [body for (body,) in found]
+    return count, joined or b""
 
 
 def runnable_names(run: int) -> list[str]:

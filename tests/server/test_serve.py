@@ -74,3 +74,17 @@ def test_help_lists_the_products_commands_and_leaves_no_folder(new_installation)
     installation = new_installation()
     assert {"serve", "org", "project", "user", "token"} <= set(installation.run("--help").stdout.split())
     assert not installation.data_dir.exists()
+
+
+@pytest.mark.one_database
+def test_workers_get_a_core_each_only_if_they_fill_the_machine(new_installation):
+    everywhere, installation = os.sched_getaffinity(0), new_installation()
+    two = sorted(everywhere)[:2]
+    os.sched_setaffinity(0, two)
+    try:
+        with installation.serve(workers=len(two)) as server:
+            assert sorted(sorted(os.sched_getaffinity(pid)) for pid in server.worker_pids) == [[core] for core in two]
+        with installation.serve(workers=1) as server:
+            assert [os.sched_getaffinity(pid) for pid in server.worker_pids] == [set(two)]
+    finally:
+        os.sched_setaffinity(0, everywhere)

@@ -7,7 +7,6 @@ from typing import Any
 
 from orunbase.accounts.pages import cells
 from orunbase.accounts.pages.sections import Table
-from state.runs import queries
 from state.runs.models import Event, Run
 
 PAGE, LATEST = 100, 10
@@ -44,4 +43,5 @@ def page(run: Run, after: int) -> Table:
     last = (run.seq - 1) // PAGE * PAGE
     steps = {"First": 0, "Earlier": max(after - PAGE, 0), "Later": min(after + PAGE, last), "Last": last}
     buttons = [cells.button(cells.url_of(run, "events", after=to), label) for label, to in steps.items() if to != after]
-    return _table("", queries.events(run.pk, after, after + PAGE), buttons=buttons)
+    shown = run.events.filter(seq__gt=after, seq__lte=after + PAGE).order_by("seq")
+    return _table("", shown.values_list("body", flat=True), buttons=buttons)

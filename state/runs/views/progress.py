@@ -45,7 +45,7 @@ class Progress(StateView):
             after = paging.whole_number("Last-Event-ID", request.META.get("HTTP_LAST_EVENT_ID"), default=after)
             return self._stream(run_id, self._read(run_id, after))
         excerpt = self._read(run_id, after)
-        if excerpt.events or not seconds:
+        if excerpt.count or not seconds:
             return _log_reply(excerpt)
 
         def resume(news: Excerpt | None) -> HttpResponseBase:

@@ -17,6 +17,7 @@ from tests.bench.workloads import spread
 TIMES_SOONER = 10
 MAX_MORE_MEGABYTES = 100
 MAX_SLOWDOWN = 1.2
+FIRST_DUTY_SECONDS = 11  # by when a worker's background thread has started
 # The reference looks again every 250 ms, so a change must fall anywhere in such a span.
 PAUSE_SECONDS = (0.05, 0.3)
 
@@ -108,6 +109,7 @@ async def _fill_pools(target, sizes):
     run = await Run(1, 1).start(target)
     async with _connections_to_two_workers(target) as opened:
         await asyncio.gather(*(one.call(run.log(1, at_least=0, wait=0.2)) for one in opened))
+    await asyncio.sleep(min(FIRST_DUTY_SECONDS, sizes.lease_seconds / 5))
     for _ in range(3):
         await call_lanes(target, [[run.read_plan(), run.frontier(bool)] * 2] * (sizes.requests // 4))
 

@@ -4,10 +4,13 @@ import select
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base, schema
+
+KEPT_CURSORS = 100
 
 
 class SchemaEditor(schema.DatabaseSchemaEditor):
@@ -29,11 +32,15 @@ class DatabaseWrapper(base.DatabaseWrapper):
             finally:
                 cursor.execute("SELECT pg_advisory_unlock(%s)", [key])
 
-    def plain_cursor(self) -> Any:
-        """A cursor that binds on the server, so that its statements are parsed and planned once."""
-        self.ensure_connection()
-        with self.wrap_database_errors:
-            return self._prepare_cursor(psycopg.Cursor(self.connection))  # type: ignore[attr-defined]
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        # A statement keeps the plan that it got while its table was small, so that plan must already use the index.
+        self.connection.execute("SET enable_seqscan = off; SET jit = off", prepare=False)
+        # A cursor that repeats one statement keeps its adapters. These bind on the server, which plans each once.
+        self._cursor_for = lru_cache(KEPT_CURSORS)(lambda statement: psycopg.Cursor(self.connection))
+
+    def run_plain(self, statement: str, params: tuple[Any, ...]) -> Any:
+        return self._cursor_for(statement).execute(statement, params, binary=True)
 
     def close_if_dropped(self) -> None:
         """An idle connection has nothing to read unless the server has hung up on it."""

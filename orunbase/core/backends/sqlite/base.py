@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +47,11 @@ def _writer_queue(database: str) -> WriterQueue:
     return WriterQueue(f"{database}-writer")
 
 
+@lru_cache(256)
+def _with_question_marks(statement: str, count: int) -> str:
+    return statement % (("?",) * count)
+
+
 @contextmanager
 def _locked(path: str) -> Iterator[None]:
     with open(path, "a") as file:
@@ -77,8 +82,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         with _locked(f"{self.settings_dict['NAME']}-{name}"):
             yield
 
-    def plain_cursor(self) -> Any:
-        return self.cursor()
+    def run_plain(self, statement: str, params: tuple[Any, ...]) -> Any:
+        return self.connection.execute(_with_question_marks(statement, len(params)), params)
 
     def close_if_dropped(self) -> None:
         """A file does not hang up."""

@@ -13,7 +13,7 @@ from uvicorn.supervisors import Multiprocess
 
 from orunbase.core import commands, schema, startup
 from orunbase.core.keyfiles import make_private_folder
-from orunbase.server import first_start, metrics
+from orunbase.server import cores, first_start, metrics
 
 logger = logging.getLogger("orunbase.server")
 
@@ -32,7 +32,7 @@ class Command(commands.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
-        workers = min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS)
+        workers = min(len(cores.usable()), MAX_DEFAULT_WORKERS)
         parser.add_argument(
             "--workers", type=int, default=workers, metavar="N", help="processes (default: %(default)s)"
         )
@@ -61,6 +61,7 @@ class Command(commands.Command):
             timeout_graceful_shutdown=GRACEFUL_STOP_SECONDS,
             timeout_worker_healthcheck=60,
         )
+        cores.share_out(workers)
         with metrics.shared_by_workers():
             Multiprocess(config, sockets=[listener]).run()
 
