@@ -13,7 +13,7 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from orunbase.accounts.viewsets import StateView
 from orunbase.core.views import ANY_TOKEN, PUBLIC
 from orunbase.server.openapi.planes import catalog, identity, runs, secrets, storage
-from orunbase.server.openapi.shapes import JSON, Described, Media, Schema, Shape, to_schema
+from orunbase.server.openapi.shapes import JSON, Described, Media, Shape, to_schema
 from orunbase.server.views import Metrics
 from state.records.views import RecordView
 from state.tfstate.views import TerraformState
@@ -29,15 +29,17 @@ _SEGMENTS = {"org": "An organization's id, slug or workspace ref.", "project": "
 
 
 class DescribedSchema(AutoSchema):
+    view: Any
+
     @property
     def _method(self) -> Any:
-        return getattr(type(self.view), self.view.action)  # type: ignore[attr-defined]
+        return getattr(type(self.view), self.view.action)
 
     @property
     def _described(self) -> Described:
         return PLANES[self.get_tags()[0]][self._method]
 
-    def _content(self, shape: Shape, direction: Any) -> dict[str, Schema]:
+    def _content(self, shape: Shape, direction: Any) -> dict[str, Any]:
         convert = partial(to_schema, reference=lambda serializer: self.resolve_serializer(serializer(), direction).ref)
         return {kind: convert(each) for kind, each in (shape if isinstance(shape, Media) else {JSON: shape}).items()}
 
@@ -55,7 +57,7 @@ class DescribedSchema(AutoSchema):
     def get_summary(self) -> str:
         return self._described.summary
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         action = self._method.endpoint.action
         return "" if action in (PUBLIC, ANY_TOKEN) else f"The caller's role must allow `{action}`."
 
@@ -87,7 +89,7 @@ class DescribedSchema(AutoSchema):
     def get_response_serializers(self) -> Any:
         described = self._described
         refusal = next(shape for base, shape in _REFUSALS.items() if isinstance(self.view, base))
-        replies = {
+        replies: dict[Any, tuple[Shape, str]] = {
             **dict.fromkeys(described.statuses, (described.reply, "Done.")),
             **{status: (shape, "See the summary.") for status, shape in described.other_replies.items()},
             "4XX": (refusal, "Refused."),
