@@ -52,20 +52,20 @@ def among_few(subquery: str) -> str:
     return f"= ANY(ARRAY({subquery}))" if POSTGRES else f"IN ({subquery})"
 
 
-def _run(database: Any, statement: str, params: Row) -> Any:
+def _run(statement: str, params: Row) -> tuple[list[Row], int]:
     """Straight through the driver, as Django's cursors cost more than most of these statements do."""
+    database = _connection()
     if database.connection is None:
         database.ensure_connection()
     if database.queries_logged:
         database.queries_log.append({"sql": statement, "time": "0"})
-    return database.run_plain(statement, params)
+    with database.wrap_database_errors:
+        outcome: tuple[list[Row], int] = database.run_plain(statement, params)
+        return outcome
 
 
 def rows(statement: str, *params: Any) -> list[Row]:
-    database = _connection()
-    with database.wrap_database_errors:
-        found: list[Row] = _run(database, statement, params).fetchall()
-        return found
+    return _run(statement, params)[0]
 
 
 def row(statement: str, *params: Any) -> Row | None:
@@ -80,10 +80,7 @@ def now() -> datetime:
 
 def execute(statement: str, *params: Any) -> int:
     """Run a write inside the caller's `atomic()`, and count the rows that it changed."""
-    database = _connection()
-    with database.wrap_database_errors:
-        changed: int = _run(database, statement, params).rowcount
-        return changed
+    return _run(statement, params)[1]
 
 
 def execute_together(writes: Sequence[Write]) -> None:

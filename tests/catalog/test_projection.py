@@ -182,6 +182,7 @@ def test_snapshots_that_the_real_cli_made(acme, name):
         # The reader that made the index leaves out an entity's contracts and its runtime's languages.
         row["relations"] = [relation for relation in row["relations"] if not relation["type"].endswith("Api")]
         wanted["language"] = wanted["language"] or row["language"]
+        row = facet_of(acme) | row if row["kind"] == "Repo" else row
         assert {field: row[field] for field in wanted} == wanted
         indexed = listed(acme, "docs", entityRef=row["entityRef"], kind=row["kind"])
         assert [page["digest"] for page in indexed] == [page["digest"] for page in docs]

@@ -8,13 +8,17 @@ from django.test import Client
 
 from tests.support import contract
 
+# Shared, as each new one loads the middleware, which lists every static file.
+_client = Client(enforce_csrf_checks=True)
+
 
 class InProcess(httpx.BaseTransport):
     def handle_request(self, request):
         headers = {name: value for name, value in request.headers.items() if not name.startswith("content-")}
         if "content-md5" in request.headers:
             headers["content-md5"] = request.headers["content-md5"]
-        response = Client(enforce_csrf_checks=True).generic(
+        _client.cookies.clear()
+        response = _client.generic(
             request.method,
             request.url.raw_path.decode(),
             request.read(),

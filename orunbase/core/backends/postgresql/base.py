@@ -39,8 +39,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
         # A cursor that repeats one statement keeps its adapters. These bind on the server, which plans each once.
         self._cursor_for = lru_cache(KEPT_CURSORS)(lambda statement: psycopg.Cursor(self.connection))
 
-    def run_plain(self, statement: str, params: tuple[Any, ...]) -> Any:
-        return self._cursor_for(statement).execute(statement, params, binary=True)
+    def run_plain(self, statement: str, params: tuple[Any, ...]) -> tuple[list[Any], int]:
+        cursor: Any = self._cursor_for(statement).execute(statement, params, binary=True)
+        outcome = [] if cursor.rownumber is None else cursor.fetchall(), cursor.rowcount
+        cursor.pgresult.clear()  # or the kept cursor would keep its last result too
+        return outcome
 
     def close_if_dropped(self) -> None:
         """An idle connection has nothing to read unless the server has hung up on it."""

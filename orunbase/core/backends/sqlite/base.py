@@ -82,8 +82,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
         with _locked(f"{self.settings_dict['NAME']}-{name}"):
             yield
 
-    def run_plain(self, statement: str, params: tuple[Any, ...]) -> Any:
-        return self.connection.execute(_with_question_marks(statement, len(params)), params)
+    def run_plain(self, statement: str, params: tuple[Any, ...]) -> tuple[list[Any], int]:
+        cursor = self.connection.execute(_with_question_marks(statement, len(params)), params)
+        return cursor.fetchall(), cursor.rowcount
 
     def close_if_dropped(self) -> None:
         """A file does not hang up."""
