@@ -17,7 +17,7 @@ from tests.objects.helpers import blob, digest_of, tree
 BATCH = 500
 
 
-def _analyze():
+def analyze():
     """As autovacuum would have by the time that a real server held so much."""
     if sql.POSTGRES:
         sql.execute("VACUUM ANALYZE")
@@ -41,7 +41,7 @@ def objects(count):
             sql.insert_many("objects_reference", ["source_id", "target"], [(root.pk, row.digest) for row in rows[:-1]])
             if number % 2:
                 Ref.objects.create(project=project, name=f"kept/{number}", target=root.digest)
-    _analyze()
+    analyze()
 
 
 def runs(count, like):
@@ -57,7 +57,7 @@ def runs(count, like):
         with transaction.atomic():
             made = Run.objects.bulk_create(rows)
             sql.insert_many("runs_event", ["run_id", "seq", "body"], [(run.pk, *e) for run in made for e in events])
-    _analyze()
+    analyze()
 
 
 def operators_cookies():

@@ -96,6 +96,7 @@ async def catalog(bench):
             push = statistics.median(
                 _seconds(advance, state, root, environment=f"env-{n}") for n in range(ENVIRONMENTS)
             )
+            bulk(target, "analyze")
             pages = ([_seconds(api.get, f"/catalog/entities?{query}") for _ in range(5)] for query in FILTERS)
             page = max(map(statistics.median, pages)) * 1000
         bench.report.judge(f"Projecting {size:,} entities", "Under 5 s", target.name, f"{number(push)} s", push < 5)
