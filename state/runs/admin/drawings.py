@@ -62,7 +62,7 @@ def timeline(outline: Outline, critical: list[Step]) -> Drawn:
     working = sum(map(outline.took, critical), timedelta())
     note = (
         f"◆ marks the critical path: {cells.counted(len(critical), 'job')}, which ran for "
-        f"{cells.duration(working)} of {cells.duration(length)}. The rest was spent waiting for a runner."
+        f"{cells.duration(working)} of {cells.duration(length)}. The rest went to waiting or to earlier attempts."
     )
     if len(steps) < len(outline.started):
         note += f" These are the {MAX_BARS} that matter most of {len(outline.started):,} that started."
