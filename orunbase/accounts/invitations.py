@@ -55,10 +55,16 @@ def find(code: str) -> Invitation:
     return invitation
 
 
+def check_invitee(invitation: Invitation, user: User) -> None:
+    if user.email != invitation.email:
+        raise errors.forbidden(
+            f"This link is for {invitation.email}, and you are signed in as {user.email}. Sign out and open it again."
+        )
+
+
 @transaction.atomic
 def accept(invitation: Invitation, user: User) -> None:
-    if user.email != invitation.email:
-        raise errors.forbidden(f"This link is for {invitation.email}, and you are signed in as {user.email}.")
+    check_invitee(invitation, user)
     if not Invitation.objects.filter(pk=invitation.pk).delete()[0]:
         raise _spent()
     organization, role = invitation.organization, invitation.role

@@ -1,5 +1,6 @@
 """People, and their roles in organizations."""
 
+from axes.handlers.proxy import AxesProxyHandler
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
@@ -72,6 +73,7 @@ def set_password(actor: Actor, user: User, password: str) -> None:
     _assign_password(user, password)
     with transaction.atomic():
         user.save(update_fields=["password"])
+        AxesProxyHandler.reset_attempts(username=user.email)
         audit.entry(actor, None, "user.password_set", user.email).save()
 
 

@@ -18,13 +18,19 @@ from orunbase.core.errors import ApiError
 class NewAccountForm(RefusableForm):
     display_name = forms.CharField(label="Your name", max_length=100, required=False)
     password = password_field()
+    again = password_field(label="Password again", help_text="")
+
+    def clean_again(self) -> None:
+        if self.cleaned_data["again"] != self.data.get("password"):
+            raise forms.ValidationError("The two passwords differ.")
 
 
 def _accept(request: HttpRequest, invitation: Invitation, form: RefusableForm) -> None:
     if isinstance(request.user, User):
         invitations.accept(invitation, request.user)
     else:
-        user = invitations.accept_with_new_account(invitation, **form.cleaned_data)
+        name, password = form.cleaned_data["display_name"], form.cleaned_data["password"]
+        user = invitations.accept_with_new_account(invitation, display_name=name, password=password)
         auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
     messages.success(request, f"You have joined {invitation.organization.name}.")
 
@@ -34,8 +40,10 @@ def join(request: HttpRequest) -> HttpResponse:
     """A GET changes nothing, as chat programs open the links that pass through them."""
     try:
         invitation = invitations.find(request.GET.get("code", ""))
+        if isinstance(request.user, User):
+            invitations.check_invitee(invitation, request.user)
     except ApiError as refusal:
-        return render(request, "console/join.html", status=404, title="This link is spent", refusal=refusal)
+        return render(request, "console/join.html", status=refusal.status, title="Cannot join", refusal=refusal)
     is_known = request.user.is_authenticated
     if not is_known and User.objects.filter(email=invitation.email).exists():
         return redirect_to_login(request.get_full_path(), "admin:login")

@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import InterfaceError, OperationalError
@@ -36,6 +36,8 @@ class Command(BaseCommand):
         "--force-color",
     }
     migrates = True
+    # The options that stand for fields which a refusal may name.
+    option_of: ClassVar[dict[str, str]] = {}
 
     def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **options)
@@ -52,7 +54,8 @@ class Command(BaseCommand):
                 schema.migrate()
             return super().execute(*args, **options)
         except ApiError as refusal:
-            raise CommandError(refusal.message) from refusal
+            field, colon, cause = refusal.message.partition(":")
+            raise CommandError(self.option_of.get(field, field) + colon + cause) from refusal
         except (OperationalError, InterfaceError) as failure:
             raise CommandError(f"The database failed: {' '.join(str(failure).split())}") from failure
         except OSError as failure:

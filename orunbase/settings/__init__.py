@@ -21,7 +21,7 @@ MAX_OBJECT_BYTES = env.number("MAX_OBJECT_BYTES", 2**30, minimum=1)
 MASTER_KEYS = env.keys("MASTER_KEYS")
 OIDC_ISSUER = env.text("OIDC_ISSUER", "https://token.actions.githubusercontent.com")
 OIDC_REPO_HOST = env.text("OIDC_REPO_HOST", "github.com").lower()
-TRUSTED_PROXIES = env.items("TRUSTED_PROXIES")
+TRUSTED_PROXIES = env.networks("TRUSTED_PROXIES")
 METRICS_TOKEN = env.text("METRICS_TOKEN")
 
 # `serve` passes its listening address to its workers in ORUNBASE_LISTEN_URL.

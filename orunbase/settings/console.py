@@ -19,6 +19,7 @@ CONSOLE_APPS = [
     "django.contrib.staticfiles",
 ]
 CONSOLE_MIDDLEWARE = [
+    "orunbase.console.hosts.middleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "orunbase.console.content_policy.middleware",
@@ -57,6 +58,7 @@ UNFOLD = {
     "GLOBAL_CALLBACK": "orunbase.console.navigation.menus",
 }
 
+LOGIN_REDIRECT_URL = "admin:index"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 # By the pair, so that a stranger can lock out neither an account nor an office.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]

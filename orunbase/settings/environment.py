@@ -1,5 +1,6 @@
 """Reading the ORUNBASE_* variables, with one clear error for each mistake."""
 
+import ipaddress
 import os
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,13 @@ def keys(name: str) -> list[str]:
             "`openssl rand -hex 32` makes one."
         )
     return items(name)
+
+
+def networks(name: str) -> list[str]:
+    try:
+        return [str(ipaddress.ip_network(item, strict=False)) for item in items(name)]
+    except ValueError as mistake:
+        raise ImproperlyConfigured(f"ORUNBASE_{name} takes IP addresses or networks: {mistake}.") from None
 
 
 def number(name: str, default: int, *, minimum: int) -> int:

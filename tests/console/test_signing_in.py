@@ -5,6 +5,8 @@ import pytest
 from axes.models import AccessAttempt
 from django.test import Client
 
+from orunbase.accounts import members
+from orunbase.accounts.access import COMMAND_LINE
 from orunbase.accounts.models import Invitation, Membership, User
 from orunbase.core import clock
 from tests.console.helpers import Page, Person, url_of
@@ -33,6 +35,23 @@ def sign_in(email="person@example.com", password=PASSWORD, address="127.0.0.1"):
 def test_an_address_signs_in_as_people_type_it(user):
     assert sign_in(" Person@Example.com ") == 302
     assert sign_in(password="wrong") == 200
+
+
+def test_signing_in_from_a_bookmark_leads_home(user, client):
+    form = {"username": user.email, "password": PASSWORD}
+    assert "The email or the password is wrong" in client.post("/admin/login/", form | {"password": "x"}).text
+    assert client.post("/admin/login/", form)["Location"] == "/admin/"
+
+
+def test_an_unknown_host_is_told_the_setting(client):
+    reply = client.get("/admin/login/", headers={"Host": "unnamed.example"})
+    assert (reply.status_code, "ORUNBASE_PUBLIC_URL" in reply.text) == (400, True)
+
+
+def test_a_new_password_lifts_the_lock(user):
+    assert [sign_in(password="forgotten") for _ in range(5)][-1] == 429
+    members.set_password(COMMAND_LINE, user, "another long one")
+    assert sign_in(password="another long one") == 302
 
 
 def test_five_failures_lock_that_account_from_that_address_for_a_while(user):
@@ -66,8 +85,9 @@ def invite(owner, acme, email):
 def test_a_link_lets_a_newcomer_join_once(acme, owner, client):
     link = invite(owner, acme, "New@example.com")
     assert client.get(link).status_code == 200
-    assert "too short" in Page(link, client.post(link, {"password": "short"})).text
-    assert client.post(link, {"password": PASSWORD})["Location"] == "/admin/"
+    assert "too short" in Page(link, client.post(link, {"password": "short", "again": "short"})).text
+    assert "differ" in Page(link, client.post(link, {"password": PASSWORD, "again": PASSWORD[1:]})).text
+    assert client.post(link, {"password": PASSWORD, "again": PASSWORD})["Location"] == "/admin/"
     assert acme.organization.memberships.get(user__email="new@example.com").role == "viewer"
     assert client.get(url_of(acme.organization)).status_code == 200
     assert Client().post(link, {"password": "somebody else's"}).status_code == 404
@@ -76,7 +96,8 @@ def test_a_link_lets_a_newcomer_join_once(acme, owner, client):
 def test_a_link_never_sets_the_password_of_an_account_that_exists(acme, owner, user, client):
     link = invite(owner, acme, user.email)
     assert client.post(link, {"password": "taken over at last"})["Location"].startswith("/admin/login/")
-    Person(UserFactory()).post(link)
+    stranger = Person(UserFactory()).client
+    assert [send(link).status_code for send in (stranger.get, stranger.post)] == [403, 403]
     assert acme.organization.memberships.count() == 1
     Person(user).post(link)
     assert User.objects.get(pk=user.pk).check_password(PASSWORD)

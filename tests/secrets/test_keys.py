@@ -58,6 +58,7 @@ def test_a_wrong_key_is_a_clear_failure_and_never_no_state(settings, acme, rival
 
 def test_a_node_without_the_master_key_refuses_to_start(new_installation):
     installation = new_installation()
+    installation.run("org", "create", "acme")
     installation.run("keys", "rotate")
     (installation.data_dir / "master.key").unlink()
     for given in ("", NEW):

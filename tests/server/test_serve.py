@@ -34,6 +34,14 @@ def test_the_first_start_says_how_to_sign_in_and_only_the_first(new_installation
 
 
 @pytest.mark.one_database
+def test_a_start_without_an_operator_says_how_to_make_one(new_installation):
+    installation = new_installation()
+    installation.run("org", "create", "acme")
+    with installation.serve(workers=1) as server:
+        assert "user create EMAIL --operator" in server.log
+
+
+@pytest.mark.one_database
 def test_a_dead_worker_is_replaced_and_none_outlives_the_server(new_installation):
     with new_installation().serve(workers=1) as server:
         os.kill(server.worker_pids[0], signal.SIGKILL)
@@ -56,6 +64,9 @@ def test_a_dead_worker_is_replaced_and_none_outlives_the_server(new_installation
         ({"DATABASE_URL": "mysql://u:hunter2@127.0.0.1/db"}, "org list", "postgres://"),
         ({"DATABASE_URL": "postgres://u:hunter2@127.0.0.1:{port}/db?connect_timeout=1"}, "org list", "database"),
         ({}, "serve --port {port}", "--port"),
+        ({"TRUSTED_PROXIES": "10.0.0.0/8, nginx"}, "serve", "'nginx'"),
+        ({}, "demo --url 127.0.0.1:{port}", "http://"),
+        *(({}, command, "There is nothing to") for command in ("keys rotate", "verify", "gc --delete")),
     ],
 )
 def test_a_mistake_gets_one_line_on_standard_error(new_installation, settings, command, cause):

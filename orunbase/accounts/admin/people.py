@@ -19,9 +19,9 @@ from orunbase.accounts.pages.operations import Operation
 from orunbase.accounts.pages.visitor import Visitor
 
 
-def password_field() -> forms.CharField:
+def password_field(label: str = "Password", help_text: str = "At least 8 characters.") -> forms.CharField:
     widget = forms.PasswordInput({"autocomplete": "new-password"})
-    return forms.CharField(widget=widget, strip=False, help_text="At least 8 characters.")
+    return forms.CharField(widget=widget, strip=False, label=label, help_text=help_text)
 
 
 class PersonalAdmin(TenantAdmin[M]):

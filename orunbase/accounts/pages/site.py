@@ -9,6 +9,7 @@ from django.contrib import admin
 from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.template.loader import render_to_string
+from unfold.forms import AuthenticationForm
 from unfold.sites import UnfoldAdminSite
 
 from orunbase.core import errors
@@ -43,7 +44,13 @@ def refusal_page(request: HttpRequest, refusal: ApiError) -> HttpResponse:
     return render(request, "console/refusal.html", status=refusal.status, title=title, message=refusal.message)
 
 
+class SignInForm(AuthenticationForm):
+    error_messages = {**AuthenticationForm.error_messages, "invalid_login": "The email or the password is wrong."}
+
+
 class ConsoleSite(UnfoldAdminSite):
+    login_form = SignInForm
+
     def get_urls(self) -> list[Any]:
         return [route for route in super().get_urls() if getattr(route, "name", "") not in _UNUSED_ROUTES]
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from django.db import DataError, IntegrityError, connection, transaction
 
+from orunbase.accounts import installation
 from orunbase.core import errors, schema, sql
-from orunbase.server.backups import archive, installation, keys, progress, tables
+from orunbase.server.backups import archive, keys, progress, tables
 from orunbase.server.backups.archive import Manifest, Reader
 from orunbase.server.backups.schemas import Schemas
 from orunbase.server.backups.tables import Table

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from orunbase.accounts import installation
 from orunbase.core import clock, errors, sql
-from orunbase.server.backups import archive, installation, keys, progress, stillness, tables
+from orunbase.server.backups import archive, keys, progress, stillness, tables
 from orunbase.server.backups.archive import Advance, Manifest, TableEntry, Writer
 from orunbase.server.backups.schemas import Schemas
 from orunbase.server.backups.tables import Table
@@ -15,11 +16,7 @@ PIECE_BYTES = 2**18
 
 def save(target: Path, *, include_keys: bool) -> tuple[Path, Manifest]:
     """Returns the file written, which is not `target` if the blob store has lost a file."""
-    if installation.is_empty():
-        raise errors.not_found(
-            f"There is nothing to back up in {installation.name()}. "
-            "Set ORUNBASE_DATA_DIR and ORUNBASE_DATABASE_URL as the server has them."
-        )
+    installation.require_something_to("back up")
     with archive.draft_beside(target) as draft, Writer(draft) as writer:
         with stillness.blobs_kept():
             with stillness.snapshot():

@@ -34,7 +34,7 @@ class Cancel(Operation[Run]):
     def explanation(self) -> str:
         run = self.target
         if not self.applies_to(run):
-            return "The run has ended, so there is nothing left to cancel."
+            return "No job is running or queued."
         return (
             f"This cancels {run.running:,} running and {run.queued:,} queued jobs in {run.project}. "
             "Runners stop at their next heartbeat. A canceled run cannot be resumed."

@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from orunbase.accounts import keys
+from orunbase.accounts import installation, keys
 from orunbase.accounts.access import COMMAND_LINE
 from orunbase.core import commands, encryption
 
@@ -15,6 +15,7 @@ class Command(commands.Command):
         self.verbs(parser).add_parser("rotate", help="wrap every data key with a new master key; safe to repeat")
 
     def handle_rotate(self, **_: Any) -> None:
+        installation.require_something_to("protect")
         master, count = keys.rotate(COMMAND_LINE)
         self.stdout.write(f"Every data key is now wrapped by the master key {master.id} ({count} changed).")
         if not settings.MASTER_KEYS:

@@ -11,6 +11,7 @@ from orunbase.core import commands
 
 class Command(commands.Command):
     help = "Create, change or list organizations."
+    option_of = {"run_retention_days": "--retention-days"}
 
     def add_arguments(self, parser: CommandParser) -> None:
         verbs = self.verbs(parser)

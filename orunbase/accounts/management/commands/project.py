@@ -11,6 +11,7 @@ from orunbase.core import commands
 
 class Command(commands.Command):
     help = "Create, change or list projects."
+    option_of = {"claim_wait_seconds": "--claim-wait"}
 
     def add_arguments(self, parser: CommandParser) -> None:
         verbs = self.verbs(parser)

@@ -11,10 +11,12 @@ from orunbase.core import clock, commands
 
 class Command(commands.Command):
     help = "Create, revoke or list API keys."
+    option_of = {"expires_in_days": "--expires-in-days", "read_scopes": "--read", "write_scopes": "--write"}
 
     def add_arguments(self, parser: CommandParser) -> None:
         verbs = self.verbs(parser)
         create = verbs.add_parser("create", help="create a key and print its secret, once")
+        create.epilog = "--read, --write and --agent may each be given several times."
         revoke = verbs.add_parser("revoke", help="end a key at once")
         for verb in (create, revoke):
             verb.add_argument("org")
@@ -26,7 +28,7 @@ class Command(commands.Command):
         create.add_argument(
             "--agent", action="append", default=[], metavar="OWNER/REPO", help="the scopes of an agent working there"
         )
-        create.add_argument("--expires-in-days", type=int, metavar="N")
+        create.add_argument("--expires-in-days", type=int, metavar="N", help="default: never")
         verbs.add_parser("list", help="list the keys").add_argument("org", nargs="?")
 
     def handle_create(self, org: str, name: str, role: str | None, project: str | None, **options: Any) -> None:

@@ -39,6 +39,8 @@ class Command(commands.Command):
         url, org = options["url"].rstrip("/"), options["org"]
         if not (1 <= options["runners"] <= MAX_RUNNERS and 0 <= options["step"] <= 10):
             raise CommandError(f"--runners is from 1 to {MAX_RUNNERS}, and --step from 0 to 10.")
+        if not url.startswith(("http://", "https://")):
+            raise CommandError("--url must start with http:// or https://.")
         Client(url).call("GET", "/health")
         with _credential(org) as (token, project):
             state = Client(url, token, f"/organizations/{quote(org)}/projects/{quote(project)}/state")

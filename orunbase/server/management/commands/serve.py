@@ -11,6 +11,7 @@ from django.db import connections
 from django.utils.module_loading import autodiscover_modules
 from uvicorn.supervisors import Multiprocess
 
+from orunbase.accounts.models import User
 from orunbase.core import commands, schema, startup
 from orunbase.core.keyfiles import make_private_folder
 from orunbase.server import cores, first_start, metrics
@@ -76,6 +77,8 @@ class Command(commands.Command):
         if welcome := first_start.set_up(public.replace("//0.0.0.0", "//localhost"), on_terminal=self.stdout.isatty()):
             self.stdout.write(welcome)
             self.stdout.flush()
+        if not User.objects.filter(is_operator=True).exists():
+            logger.warning("The console has no operator. `orunbase user create EMAIL --operator` makes one.")
         connections.close_all()
         # Every waiting request is an open file, and the usual soft limit is 1,024.
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -88,6 +91,4 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family, backlog=BACKLOG)
     except (OSError, OverflowError) as failure:
-        raise CommandError(
-            f"Cannot listen on {host} port {port}: {failure}. Choose another --host or --port."
-        ) from None
+        raise CommandError(f"Choose another --host or --port. Cannot listen on {host} port {port}: {failure}") from None

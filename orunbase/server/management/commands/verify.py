@@ -3,8 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from orunbase.accounts import installation
 from orunbase.core import commands
-from orunbase.server.backups import installation, verifying
+from orunbase.server.backups import verifying
 from state.gc import strays
 
 MAX_LISTED_STRAYS = 20
@@ -14,14 +15,14 @@ class Command(commands.Command):
     help = "Check every stored byte and invariant, while the server runs."
 
     def handle(self, *args: Any, **options: Any) -> None:
+        installation.require_something_to("verify")
         findings = list(verifying.verify())
         self.table(("CHECKED", "COUNT", "PROBLEMS"), ((f.subject, f.checked, len(f.problems)) for f in findings))
         self._report_strays()
         if problems := [problem for finding in findings for problem in finding.problems]:
             self.stdout.write("\n".join(["", *problems]))
             raise CommandError(f"Found {len(problems):,} problem{'s' * (len(problems) > 1)} in {installation.name()}.")
-        verdict = "Nothing is stored" if installation.is_empty() else "All is sound"
-        self.stdout.write(f"\n{verdict} in {installation.name()}.")
+        self.stdout.write(f"\nAll is sound in {installation.name()}.")
 
     def _report_strays(self) -> None:
         if keys := list(strays.find(timedelta(0))):

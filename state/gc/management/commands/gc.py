@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.progress import MofNCompleteColumn, Progress
 
-from orunbase.accounts import organizations, projects
+from orunbase.accounts import installation, organizations, projects
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Project
 from orunbase.core import commands
@@ -59,6 +59,7 @@ class Command(commands.Command):
         delete, grace_days = options["delete"], options["grace_days"]
         if not 0 <= grace_days <= MAX_GRACE_DAYS:
             raise CommandError(f"--grace-days must be from 0 to {MAX_GRACE_DAYS}.")
+        installation.require_something_to("collect")
         chosen, console = _chosen(options["org"], options["project"]), Console(stderr=True)
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:

@@ -33,7 +33,7 @@ class Command(commands.Command):
             for name in ("org", "project", "component", "environment"):
                 verb.add_argument(name)
         pull.add_argument("--version", type=int, metavar="N", help="this version, and not the current one")
-        restore.add_argument("--version", type=int, metavar="N", required=True)
+        restore.add_argument("--version", type=int, metavar="N", required=True, help="the version to copy")
         verbs.add_parser("list", help="list the states and their locks").add_argument("org", nargs="?")
 
     def handle_pull(self, version: int | None, **options: Any) -> None:
@@ -59,8 +59,9 @@ class Command(commands.Command):
         self.stdout.write(str(versions.restore(access, address, version).number))
 
     def handle_unlock(self, **options: Any) -> None:
-        access, address, _ = _existing(**options)
-        locks.force_unlock(access, address)
+        access, address, state = _existing(**options)
+        locks.force_unlock(access, address, only_lock_id=state.lock_id)
+        self.stdout.write(f"Broke the lock of {state.locker_name}." if state.lock_id else f"{address} is not locked.")
 
     def handle_list(self, org: str | None, **_: Any) -> None:
         found = State.objects.filter(project__organization__deleted_at=None)
