@@ -9,6 +9,7 @@ import os
 import hypothesis
 import pytest
 from django.conf import settings
+from django.core.management import call_command
 from django.db import connection
 from django.test import override_settings
 
@@ -106,7 +107,15 @@ def server_settings():
 
 
 @pytest.fixture(scope="module")
-def module_server(request, on_test_database, server_settings, tmp_path_factory):
+def emptied_afterwards(django_db_setup, django_db_blocker):
+    """A server writes rows as it starts, and a test that then skips does not clear them."""
+    yield
+    with django_db_blocker.unblock():
+        call_command("flush", interactive=False)
+
+
+@pytest.fixture(scope="module")
+def module_server(request, on_test_database, emptied_afterwards, server_settings, tmp_path_factory):
     if not os.environ.get("TEST_TWO_NODES"):
         with on_test_database(**server_settings).serve() as running:
             yield running
