@@ -32,7 +32,9 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.get_closest_marker("lengthy"))
     if sql.POSTGRES:
         items[:] = [item for item in items if not item.get_closest_marker("one_database")]
 
@@ -112,6 +114,7 @@ def emptied_afterwards(django_db_setup, django_db_blocker):
     yield
     with django_db_blocker.unblock():
         call_command("flush", interactive=False)
+        connection.close()
 
 
 @pytest.fixture(scope="module")

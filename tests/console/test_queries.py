@@ -1,3 +1,4 @@
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -36,6 +37,7 @@ def counts(person, urls):
     return found
 
 
+@pytest.mark.one_database
 def test_no_page_makes_more_queries_for_more_rows(acme, owner, seeded):
     owner.user.is_operator = True
     owner.user.save()

@@ -3,7 +3,7 @@ import pytest
 from tests.faults import rounds
 from tests.faults.sites import SITES
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.lengthy]
 
 
 @pytest.mark.parametrize("name", SITES)

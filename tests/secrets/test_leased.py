@@ -137,9 +137,6 @@ def test_racing_jobs_lose_no_version_and_no_value_reaches_disk_or_log(live, serv
         return written[0]["version"]
 
     assert sorted(all_at_once(8, work)) == list(range(1, 9))
-    files = [
-        path for path in server.installation.data_dir.rglob("*") if path.is_file() and path.name != "first-start.txt"
-    ]
-    for content in (server.log.encode(), *(path.read_bytes() for path in files)):
+    for content in (server.log.encode(), server.installation.stored_bytes()):
         assert b"plain-text" not in content
         assert live.admin_key.encode() not in content

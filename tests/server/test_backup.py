@@ -69,9 +69,9 @@ def test_everything_reads_the_same_after_a_restore(request, seeded, archive, new
     assert not (installation.data_dir / "first-start.txt").exists()
 
 
-@pytest.mark.parametrize("store", ["files", "s3"])
-def test_a_backup_under_load_and_collection_restores_whole(request, new_installation, tmp_path, store):
-    bucket = request.getfixturevalue("s3").new_bucket() if store == "s3" else {}
+@pytest.mark.lengthy
+def test_a_backup_under_load_and_collection_restores_whole(request, new_installation, tmp_path):
+    bucket = request.getfixturevalue("s3").new_bucket() if sql.POSTGRES else {}
     source, target, file = new_installation(**load.SETTINGS, **bucket), new_installation(), tmp_path / "backup.zip"
     with source.serve() as server, load.Load(server, seed=1) as busy:
         eventually(lambda: busy.acknowledged("write") > 60 and busy.acknowledged("complete"), 120)
@@ -86,6 +86,7 @@ def test_a_backup_under_load_and_collection_restores_whole(request, new_installa
     assert checker.violations(busy.calls, load.LEASE_SECONDS) == []
 
 
+@pytest.mark.one_database
 def test_without_keys_it_says_what_else_to_keep(seeded, on_test_database, new_installation, tmp_path):
     source, target, file = on_test_database(), new_installation(), tmp_path / "backup.zip"
     assert str(source.data_dir / "master.key") in source.run("backup", file).stdout
@@ -109,6 +110,7 @@ def test_restore_refuses_an_installation_in_use(archive, new_installation):
     assert "acme" not in installation.run("org", "list").stdout
 
 
+@pytest.mark.one_database
 def test_a_damaged_archive_changes_nothing(archive, new_installation):
     whole, installation, damaged = archive.read_bytes(), new_installation(), archive.with_name("damaged.zip")
     in_a_blob = whole.index(b"acmeacmeacme") + 100

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.installation import MANAGE
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.lengthy]
 
 CHECKOUT = MANAGE.parent
 SOURCES = os.environ.get("TEST_INSTALL_FROM", "wheel" if os.environ.get("CI") else "").split()

@@ -62,9 +62,8 @@ def test_no_content_or_token_reaches_the_data_folder_or_the_log(live, server):
         ok(backend.post(document(serial, db={"password": secret * repeats})))
         assert backend.post(document(serial, db={"rejected": secret * repeats})).status_code == 409
     assert backend.post(document(db={"password": secret})[:-9]).status_code == 400
-    files = [path.read_bytes() for path in server.installation.data_dir.rglob("*") if path.is_file()]
     assert "tfstate/network/staging" in server.log
-    for haystack in (*files, server.log.encode()):
+    for haystack in (server.installation.stored_bytes(), server.log.encode()):
         assert secret.encode() not in haystack
         assert live.admin_key.encode() not in haystack
 
