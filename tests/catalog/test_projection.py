@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from catalog import keys, snapshots
-from catalog.models import Head
+from catalog.models import Entity, Head
 from tests.catalog.helpers import (
     Folder,
     advance,
@@ -179,10 +179,17 @@ def test_snapshots_that_the_real_cli_made(acme, name):
     assert len(rows) == len(index["entities"])
     for wanted in index["entities"]:
         row, docs = rows[wanted["entityRef"], wanted["kind"]], wanted.pop("docs")
-        # The reader that made the index leaves out an entity's contracts and its runtime's languages.
+        # The reader that made the index leaves out contracts, a runtime's languages and a composition's lifecycle.
+        if name == "catalog-examples" and row["kind"] == "Composition":
+            wanted["lifecycle"] = "stable"
         row["relations"] = [relation for relation in row["relations"] if not relation["type"].endswith("Api")]
         wanted["language"] = wanted["language"] or row["language"]
-        row = facet_of(acme) | row if row["kind"] == "Repo" else row
+        if row["kind"] == "Repo":
+            row = facet_of(acme) | row
+        else:
+            # Of these, the API gives only the repository's, in its facet.
+            stored = Entity.objects.get(ref=row["entityRef"], kind=row["kind"])
+            row |= {"displayName": stored.display_name or None, "links": stored.links}
         assert {field: row[field] for field in wanted} == wanted
         indexed = listed(acme, "docs", entityRef=row["entityRef"], kind=row["kind"])
         assert [page["digest"] for page in indexed] == [page["digest"] for page in docs]
