@@ -6,9 +6,8 @@ import textwrap
 from django.conf import settings
 from django.db import transaction
 
-from orunbase.accounts import connecting, members, organizations, projects, tokens
+from orunbase.accounts import connecting, installation, members, organizations, projects, tokens
 from orunbase.accounts.access import SERVER, Access
-from orunbase.accounts.models import Organization, User
 from orunbase.accounts.policy import Role
 from orunbase.core import sql
 from orunbase.core.keyfiles import write_private
@@ -20,7 +19,7 @@ DEFAULT = "default"
 def set_up(url: str, *, on_terminal: bool) -> str | None:
     """Make an operator, an organization, a project and a token, and return what to print."""
     with sql.exclusive("first-start"), transaction.atomic():
-        if User.objects.exists() or Organization.objects.exists():
+        if not installation.is_empty():
             return None
         password = secrets.token_urlsafe(15)
         operator = members.create_user(SERVER, email=OPERATOR, password=password, operator=True)
