@@ -38,7 +38,7 @@ class Installation:
 
     def stored_bytes(self):
         """Read by another process: closing a file here would drop the locks that SQLite holds on it for this one."""
-        files = [path for path in self.data_dir.rglob("*") if path.is_file() and path.name != "first-start.txt"]
+        files = [path for path in self.data_dir.rglob("*") if path.is_file()]
         return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
 
     def serve(self, workers=2, port=None):
