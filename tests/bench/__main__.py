@@ -26,11 +26,13 @@ from tests.bench.cases import (
     growth,
     issuers,
     large,
+    lone,
     outside,
     policies,
     reloads,
     scrape,
     silence,
+    slow_disk,
     soak,
     waiting,
 )
@@ -52,6 +54,9 @@ CASES = {
     "issuer-token": issuers.heartbeat,
     "frontier": cost.frontier,
     "log": cost.log,
+    "lone": lone.requests,
+    "hand-off": lone.hand_off,
+    "slow-disk": slow_disk.verbs,
     "pages": growth.pages,
     "plan-size": growth.plan_size,
     "create": growth.create,
@@ -84,6 +89,12 @@ def _positive(text):
     return int(text)
 
 
+def _environment(text):
+    if not Path(text, "bin/orunbase").is_file():
+        raise argparse.ArgumentTypeError(f"{text} has no bin/orunbase")
+    return Path(text).absolute()
+
+
 def _parser():
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"default: all of {', '.join(CASES)}")
@@ -92,6 +103,8 @@ def _parser():
         about = f"a running server of {protocol} on loopback, and the process whose CPU counts"
         parser.add_argument(f"--{protocol}-reference", nargs=2, metavar=("URL", "PID"), help=about)
     parser.add_argument("--reference-token", default="bench-token", metavar="TOKEN", help="default: %(default)s")
+    about = "a virtual environment with an earlier release, which then takes turns in the same rounds"
+    parser.add_argument("--baseline", type=_environment, metavar="VENV", help=about)
     parser.add_argument("--rounds", type=_positive, metavar="N", help=f"default: {Sizes.rounds}")
     parser.add_argument("--soak-seconds", type=_positive, metavar="N", help=f"default: {Sizes.soak_seconds}")
     parser.add_argument("--tiny", action="store_true", help="sizes that show only that the cases work")
@@ -117,8 +130,8 @@ def _setting(sizes, seconds):
     processor = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0].strip(" \t:")
     return (
         f"{os.cpu_count()} cores ({processor or platform.machine()}), Python {platform.python_version()}, "
-        f"SQLite {sqlite3.sqlite_version}; {WORKERS} workers, {CONNECTIONS} connections, {sizes.rounds} rounds; "
-        f"{seconds / 60:.1f} minutes in all."
+        f"SQLite {sqlite3.sqlite_version}; {WORKERS} workers, {CONNECTIONS} connections unless stated, "
+        f"{sizes.rounds} rounds; {seconds / 60:.1f} minutes in all."
     )
 
 
@@ -138,7 +151,8 @@ def main():
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     # The servers are in sessions of their own, and only a clean exit stops them.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Bench([options["database"]] if options["database"] else _installed_databases(), references, sizes) as bench:
+    databases = [options["database"]] if options["database"] else _installed_databases()
+    with Bench(databases, references, options["baseline"], sizes) as bench:
         try:
             for name in [name for name in CASES if name in (options["cases"] or CASES)]:
                 print(f"{time.monotonic() - started:4.0f} s  {name}", file=sys.stderr)

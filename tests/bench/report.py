@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 LOAD = ("Case", "Server", "Requests a second", "Median ms", "p99 ms", "CPU ms a request")
+CPU_PARTS = ("PostgreSQL's part", "The generator's CPU ms")
 
 
 def number(value):
@@ -28,7 +29,14 @@ class Report:
 
     def add_load(self, title, case, server, figures):
         latencies = figures.latency_ms(0.5), figures.latency_ms(0.99)
-        self.add(title, LOAD, case, server, figures.per_second, *latencies, figures.cpu_ms)
+        database, generator = map(figures.ms_a_request, ("database_seconds", "generator_seconds"))
+        parts = f"{number(database)} ({database / figures.cpu_ms:.0%})" if database else "", generator
+        self.add(title, LOAD + CPU_PARTS, case, server, figures.per_second, *latencies, figures.cpu_ms, *parts)
+
+    def judge_ratio(self, case, goal, server, ratio, at_least):
+        """`at_least` has the target on each database."""
+        figure = f"{number(ratio)} times, of {at_least[server]:g}"
+        self.judge(case, goal, server, figure, ratio >= at_least[server])
 
     def __str__(self):
         rows = [[*target, *(cells.get(name, "") for name in self._servers)] for target, cells in self._verdicts.items()]

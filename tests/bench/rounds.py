@@ -19,6 +19,8 @@ class Round:
     latencies: list
     seconds: float
     cpu_seconds: float
+    database_seconds: float = 0  # the part of that CPU that was PostgreSQL's
+    generator_seconds: float = 0
 
 
 @dataclass
@@ -33,26 +35,36 @@ class Figures:
 
     @property
     def cpu_ms(self):
-        return statistics.median(one.cpu_seconds / len(one.latencies) for one in self.rounds) * 1000
+        return self.ms_a_request("cpu_seconds")
+
+    def ms_a_request(self, part):
+        return statistics.median(getattr(one, part) / len(one.latencies) for one in self.rounds) * 1000
 
     def latency_ms(self, share):
         return percentile([latency for one in self.rounds for latency in one.latencies], share) * 1000
 
 
-async def over_http(target, lanes):
-    async with wire.connections(target, len(lanes)) as opened:
-        meter, started = CpuMeter(target.pids), time.perf_counter()
-        replies = await wire.send_lanes(opened, lanes)
-        measured = Round([reply.seconds for reply in replies], time.perf_counter() - started, meter.seconds())
+async def measure(target, sending):
+    """`sending` is a coroutine that gives replies."""
+    whole, database = CpuMeter(target.pids), CpuMeter(target.database_pids)
+    started, own = time.perf_counter(), time.process_time()
+    replies = await sending
+    seconds, own = time.perf_counter() - started, time.process_time() - own
+    measured = Round([reply.seconds for reply in replies], seconds, whole.seconds(), database.seconds(), own)
     for reply in replies:
         reply.checked()
     return measured
 
 
-def turn(workload, target, sizes, send=over_http):
+async def over_http(target, lanes, connect=wire.connections):
+    async with connect(target, len(lanes)) as opened:
+        return await measure(target, wire.send_lanes(opened, lanes))
+
+
+def turn(workload, target, sizes, connect=wire.connections):
     async def one_round():
         async with workload(target, sizes) as lanes:
-            return await send(target, lanes)
+            return await over_http(target, lanes, connect)
 
     return one_round
 

@@ -11,6 +11,10 @@ class Sizes:
 
     rounds: int = 5
     requests: int = 400  # in a round
+    loaded_connections: int = 64
+    loaded_runs: int = 20
+    loaded_requests: int = 16  # on each connection, in a round
+    lone_requests: int = 20  # in a round
     records: int = 10_000
     page: int = 100
     plan: int = 1000
@@ -50,6 +54,10 @@ class Sizes:
 TINY = Sizes(
     rounds=1,
     requests=20,
+    loaded_connections=8,
+    loaded_runs=3,
+    loaded_requests=4,
+    lone_requests=2,
     records=100,
     page=5,
     plan=100,

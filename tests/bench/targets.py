@@ -17,12 +17,21 @@ REFERENCE = "reference"
 WORKERS = 2
 
 
+def on_each(sqlite, postgres):
+    return dict(zip(DATABASES.values(), (sqlite, postgres), strict=True))
+
+
+def baseline_of(name):
+    return f"{name}, baseline"
+
+
 @dataclass(eq=False)
 class Target:
     name: str
     url: str
     token: str
     pids: list  # whose CPU counts as the server's, with their children's
+    database_pids: list = field(default_factory=list, kw_only=True)  # those of them that are PostgreSQL's
     seeded: dict = field(default_factory=dict, kw_only=True)
 
     @property
@@ -39,7 +48,6 @@ class Target:
 @dataclass(eq=False)
 class Orunbase(Target):
     database: str
-    database_pids: list
     server: Server
 
     def database_connections(self):
@@ -50,8 +58,11 @@ class Orunbase(Target):
 
 
 @contextmanager
-def orunbase(database, max_connections=200, **settings):
-    """A new installation as a user would run it: commits reach the disk, and each request needs its token."""
+def orunbase(database, max_connections=200, release=None, **settings):
+    """A new installation as a user would run it: commits reach the disk, and each request needs its token.
+
+    It runs this checkout, or else what is installed in the virtual environment `release`.
+    """
     with ExitStack() as stack:
         folder, database_pids = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="orunbase-bench-"))), []
         if database == "postgres":
@@ -60,9 +71,14 @@ def orunbase(database, max_connections=200, **settings):
             settings["DATABASE_URL"] = cluster.new_database()
             database_pids.append(int((cluster.folder / "data/postmaster.pid").read_text().split()[0]))
         installation = Installation(folder / "data", **settings)
-        installation.program = [sys.executable, str(MANAGE)]
+        installation.program, name = [sys.executable, str(MANAGE)], DATABASES[database]
+        if release:
+            installation.program, name = [str(release / "bin/orunbase")], baseline_of(name)
+            # Either of these could lead it to import this checkout.
+            installation.folder = folder
+            installation.env.pop("PYTHONPATH", None)
         server = stack.enter_context(installation.serve(WORKERS))
         grant = ["--role", "builder", "--read", "", "--write", ""]
         token = installation.run("token", "create", "default", "bench", *grant).stdout.strip()
         pids = [server.process.pid, *database_pids]
-        yield Orunbase(DATABASES[database], server.url, token, pids, database, database_pids, server)
+        yield Orunbase(name, server.url, token, pids, database, server, database_pids=database_pids)

@@ -12,5 +12,5 @@ def test_every_case_runs_at_a_tiny_size():
     command = [sys.executable, "-m", "tests.bench", "--tiny", "--database", "sqlite"]
     result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=1500)
     assert result.returncode == 0, result.stderr
-    assert "| Record GET | SQLite alone |" in result.stdout
+    assert "| Record GET | SQLite |" in result.stdout
     assert "| 0 errors, 0 lost" in result.stdout

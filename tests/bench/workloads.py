@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from tests.bench import calls
 from tests.bench.calls import Run, record_data, record_path
 from tests.bench.sizes import CONNECTIONS
-from tests.bench.wire import call, call_lanes, dealt
+from tests.bench.wire import call_lanes, dealt
 
 LANES = range(CONNECTIONS)
 LAYERS = 10
@@ -46,8 +46,9 @@ async def record_get(target, sizes):
 @asynccontextmanager
 async def record_put(target, sizes):
     await target.once(new_records, sizes.records)
-    group, versions = await new_records(target, CONNECTIONS), range(1, sizes.requests // CONNECTIONS + 1)
-    yield [[calls.put_record(record_path(group, n), record_data(seen), seen) for seen in versions] for n in LANES]
+    lanes, versions = range(sizes.loaded_connections), range(1, sizes.loaded_requests + 1)
+    group = await new_records(target, len(lanes))
+    yield [[calls.put_record(record_path(group, n), record_data(seen), seen) for seen in versions] for n in lanes]
 
 
 @asynccontextmanager
@@ -57,20 +58,41 @@ async def record_list(target, sizes):
     yield spread([calls.list_records(group, first, sizes.page) for first in starts])
 
 
+async def _chains(count, target, sizes):
+    """For each connection, one of `count` new runs and a chain of jobs in it."""
+    width = sizes.plan // LAYERS
+    runs = [await Run(sizes.plan, width).start(target) for _ in range(count)]
+    return [(runs[n % count], range(n // count, sizes.plan, width)) for n in range(sizes.loaded_connections)]
+
+
 @asynccontextmanager
-async def claim_and_complete(target, sizes):
-    run = await Run(sizes.plan, sizes.plan // LAYERS).start(target)
+async def claim_and_complete(runs, target, sizes):
+    chains = await _chains(runs, target, sizes)
     yield [
-        [verb(job) for job in jobs for verb in (run.claim, run.complete)] for jobs in spread(range(sizes.requests // 2))
+        [verb(job) for job in jobs[: sizes.loaded_requests // 2] for verb in (run.claim, run.complete)]
+        for run, jobs in chains
     ]
 
 
 @asynccontextmanager
-async def heartbeat(target, sizes):
-    run = await Run(sizes.plan, sizes.plan // LAYERS).start(target)
-    await call(target, *map(run.claim, LANES))
-    yield [[run.heartbeat(job)] * (sizes.requests // CONNECTIONS) for job in LANES]
-    await call(target, *map(run.complete, LANES))
+async def heartbeat(runs, target, sizes):
+    chains = await _chains(runs, target, sizes)
+    await call_lanes(target, spread([run.claim(jobs[0]) for run, jobs in chains]))
+    yield [[run.heartbeat(jobs[0])] * sizes.loaded_requests for run, jobs in chains]
+    await call_lanes(target, spread([run.complete(jobs[0]) for run, jobs in chains]))
+
+
+@asynccontextmanager
+async def mixed_verbs(runs, target, sizes):
+    chains = await _chains(runs, target, sizes)
+    yield [
+        [
+            verb(job)
+            for job in jobs[: sizes.loaded_requests // 4]
+            for verb in (run.claim, run.heartbeat, run.heartbeat, run.complete)
+        ]
+        for run, jobs in chains
+    ]
 
 
 @asynccontextmanager
@@ -84,3 +106,9 @@ async def frontier(target, sizes):
 async def whole_log(target, sizes):
     run = await target.once(run_with_events, sizes.events)
     yield spread([run.log(at_least=sizes.events)] * 2 * CONNECTIONS)
+
+
+def shapes(sizes):
+    """The loaded cases' names for how their connections are spread, with the number of runs."""
+    lanes = f"{sizes.loaded_connections} connections"
+    return {f"{lanes} over {sizes.loaded_runs} runs": sizes.loaded_runs, f"{lanes} on one run": 1}

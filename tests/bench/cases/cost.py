@@ -1,43 +1,56 @@
-"""The CPU that a request costs, beside the reference servers and the floors."""
+"""The CPU that a request costs, beside the reference servers and an earlier release."""
 
 from functools import partial
 
 from tests.bench import workloads
-from tests.bench.report import number
+from tests.bench.balance import even_connections
 from tests.bench.rounds import interleave, seed_all, turn
-from tests.bench.targets import REFERENCE
+from tests.bench.targets import REFERENCE, baseline_of, on_each
 
 TITLE = "Cost of a request"
 
 
-async def bare_view(bench):
-    turns = {target.name: turn(workloads.bare_view, target, bench.sizes) for target in bench.ours}
-    for name, figures in (await interleave(turns, bench.sizes)).items():
-        bench.report.add_load(TITLE, "A bare view", name, figures)
-
-
-async def _against_reference(protocol, workload, case, times_less, bench):
-    sizes, rivals = bench.sizes, bench.rivals(protocol)
-    case = case.format(**vars(sizes))
-    if protocol == "records":
-        await seed_all(rivals, workloads.new_records, sizes.records)
-    if workload is workloads.whole_log:
-        await seed_all(rivals, workloads.run_with_events, sizes.events)
-    turns = {target.name: turn(workload, target, sizes) for target in rivals}
-    turns |= {f"{ours.name} alone": turn(workload, ours, sizes, floor.send) for ours, floor in bench.floors.items()}
-    results = await interleave(turns, sizes)
+async def _compare(bench, rivals, workload, case, than_reference=None, than_baseline=None):
+    """The targets are how many times less CPU it should take."""
+    turns = {target.name: turn(workload, target, bench.sizes, even_connections) for target in rivals}
+    results = await interleave(turns, bench.sizes)
     for name, figures in results.items():
         bench.report.add_load(TITLE, case, name, figures)
-    for target in bench.ours if REFERENCE in results else ():
-        ratio = results[REFERENCE].cpu_ms / results[target.name].cpu_ms
-        goal = f"{times_less} times less CPU than the reference"
-        bench.report.judge(case, goal, target.name, f"{number(ratio)} times", ratio >= times_less)
+    for name in (target.name for target in bench.ours):
+        others = {"reference": (REFERENCE, than_reference), "baseline": (baseline_of(name), than_baseline)}
+        for word, (other, at_least) in others.items():
+            if at_least and other in results:
+                ratio = results[other].cpu_ms / results[name].cpu_ms
+                bench.report.judge_ratio(case, f"Less CPU than the {word}", name, ratio, at_least)
 
 
-record_get = partial(_against_reference, "records", workloads.record_get, "Record GET", 3)
-record_put = partial(_against_reference, "records", workloads.record_put, "Record CAS PUT", 1.5)
-record_list = partial(_against_reference, "records", workloads.record_list, "List {page} of {records:,} records", 2)
-claim = partial(_against_reference, "runs", workloads.claim_and_complete, "Claim and complete, plan of {plan:,}", 1.2)
-heartbeat = partial(_against_reference, "runs", workloads.heartbeat, "Heartbeat, plan of {plan:,}", 1.5)
-frontier = partial(_against_reference, "runs", workloads.frontier, "Frontier, plan of {plan:,}", 2)
-log = partial(_against_reference, "runs", workloads.whole_log, "A log of {events:,} events", 8)
+async def bare_view(bench):
+    await _compare(bench, [*bench.ours, *bench.baselines], workloads.bare_view, "A bare view")
+
+
+async def _records(workload, case, than_reference, bench):
+    await seed_all(rivals := bench.rivals("records"), workloads.new_records, bench.sizes.records)
+    await _compare(bench, rivals, workload, case.format(**vars(bench.sizes)), than_reference)
+
+
+async def _verbs(workload, verbs, bench):
+    for shape, runs in workloads.shapes(bench.sizes).items():
+        case = f"{verbs}, {shape}"
+        await _compare(bench, bench.rivals("runs"), partial(workload, runs), case, on_each(3, 1.5), on_each(2, 2.3))
+
+
+async def frontier(bench):
+    case = f"Frontier, plan of {bench.sizes.plan:,}"
+    await _compare(bench, bench.rivals("runs"), workloads.frontier, case, on_each(4, 2.5))
+
+
+async def log(bench):
+    await seed_all(rivals := bench.rivals("runs"), workloads.run_with_events, bench.sizes.events)
+    await _compare(bench, rivals, workloads.whole_log, f"A log of {bench.sizes.events:,} events", on_each(10, 8))
+
+
+record_get = partial(_records, workloads.record_get, "Record GET", on_each(5, 3))
+record_put = partial(_records, workloads.record_put, "Record CAS PUT, {loaded_connections} connections", on_each(3, 2))
+record_list = partial(_records, workloads.record_list, "List {page} of {records:,} records", on_each(2, 2))
+claim = partial(_verbs, workloads.claim_and_complete, "Claim and complete")
+heartbeat = partial(_verbs, workloads.heartbeat, "Heartbeat")

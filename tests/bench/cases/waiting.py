@@ -2,17 +2,16 @@
 
 import asyncio
 import random
-from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import NamedTuple
 
 from django.conf import settings
 
-from tests.bench import calls
+from tests.bench.balance import even_connections
 from tests.bench.calls import Run
 from tests.bench.report import number
 from tests.bench.rounds import Round, interleave, over_http
-from tests.bench.targets import REFERENCE, WORKERS, Orunbase
+from tests.bench.targets import REFERENCE, WORKERS
 from tests.bench.wire import WrongReply, call, call_lanes, connections
 from tests.bench.workloads import spread
 from tests.support import processes
@@ -25,19 +24,8 @@ FIRST_DUTY_SECONDS = 11  # by when a worker's duties have taken their memory
 PAUSE_SECONDS = (0.05, 0.3)
 
 
-@asynccontextmanager
-async def connections_to_two_workers(target):
-    async with AsyncExitStack() as stack:
-        if not isinstance(target, Orunbase):
-            yield await stack.enter_async_context(connections(target, 2))
-            return
-        by_worker = {}
-        while len(by_worker) < 2:
-            opened = await stack.enter_async_context(connections(target, 8))
-            await asyncio.gather(*(connection.call(calls.health()) for connection in opened))
-            owners = {remote: pid for pid, _, remote in processes.sockets(target.server.worker_pids)}
-            by_worker |= {owners[one.transport.get_extra_info("sockname")[1]]: one for one in opened}
-        yield list(by_worker.values())[:2]
+def connections_to_two_workers(target):
+    return even_connections(target, 2)
 
 
 async def _wakeups(target, sizes):
