@@ -8,6 +8,7 @@ import signal
 import sqlite3
 import sys
 import time
+import traceback
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,11 +23,13 @@ from tests.bench.cases import (
     console,
     cost,
     deployments,
+    fleet,
     gate,
     growth,
     issuers,
     large,
     lone,
+    nodes,
     outside,
     policies,
     reloads,
@@ -35,10 +38,11 @@ from tests.bench.cases import (
     slow_disk,
     soak,
     waiting,
+    year,
 )
 from tests.bench.sizes import CONNECTIONS, TINY, Sizes
 from tests.bench.targets import DATABASES, REFERENCE, WORKERS, Target
-from tests.bench.wire import WrongReply, loopback_address
+from tests.bench.wire import loopback_address
 from tests.support.postgres import programs
 
 CASES = {
@@ -79,8 +83,13 @@ CASES = {
     "silent-node": silence.silent_node,
     "soak": soak.soak,
     "reloads": reloads.reloads,
+    "fleet": fleet.fleet,
+    "second-node": nodes.second_node,
+    "year": year.requests,
+    "year-upkeep": year.upkeep,
 }
 PROTOCOLS = ("records", "runs")
+SIZE_OPTIONS = ("rounds", "soak_seconds", "fleet_runs", "waiting_percent", "runs_a_year", "verified_runs")
 
 
 def _positive(text):
@@ -105,8 +114,9 @@ def _parser():
     parser.add_argument("--reference-token", default="bench-token", metavar="TOKEN", help="default: %(default)s")
     about = "a virtual environment with an earlier release, which then takes turns in the same rounds"
     parser.add_argument("--baseline", type=_environment, metavar="VENV", help=about)
-    parser.add_argument("--rounds", type=_positive, metavar="N", help=f"default: {Sizes.rounds}")
-    parser.add_argument("--soak-seconds", type=_positive, metavar="N", help=f"default: {Sizes.soak_seconds}")
+    for size in SIZE_OPTIONS:
+        flag = f"--{size.replace('_', '-')}"
+        parser.add_argument(flag, type=_positive, metavar="N", help=f"default: {getattr(Sizes, size)}")
     parser.add_argument("--tiny", action="store_true", help="sizes that show only that the cases work")
     return parser
 
@@ -135,6 +145,21 @@ def _setting(sizes, seconds):
     )
 
 
+def _passes(name, bench):
+    """A case that fails does not cost the rest their figures."""
+    started = time.monotonic()
+    print(f"## {name}\n", flush=True)
+    try:
+        uvloop.run(CASES[name](bench))
+    except Exception:
+        traceback.print_exc()
+        return False
+    finally:
+        bench.report.print_news()
+        print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
+    return True
+
+
 def main():
     parser, started = _parser(), time.monotonic()
     options = vars(parser.parse_intermixed_args())
@@ -145,7 +170,7 @@ def main():
         references = {name: _reference(*pair, options["reference_token"]) for name, pair in given.items() if pair}
     except ValueError as mistake:
         parser.error(str(mistake))
-    chosen = {name: options[name] for name in ("rounds", "soak_seconds") if options[name]}
+    chosen = {name: options[name] for name in SIZE_OPTIONS if options[name]}
     sizes = replace(TINY if options["tiny"] else Sizes(), **chosen)
     # Each waiting request is an open file.
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
@@ -154,13 +179,11 @@ def main():
     databases = [options["database"]] if options["database"] else _installed_databases()
     with Bench(databases, references, options["baseline"], sizes) as bench:
         try:
-            for name in [name for name in CASES if name in (options["cases"] or CASES)]:
-                print(f"{time.monotonic() - started:4.0f} s  {name}", file=sys.stderr)
-                uvloop.run(CASES[name](bench))
-        except (WrongReply, ConnectionError) as failure:
-            sys.exit(f"The case {name} failed: {failure}")
+            failed = [name for name in CASES if name in (options["cases"] or CASES) and not _passes(name, bench)]
         finally:
-            print(f"{_setting(sizes, time.monotonic() - started)}\n\n{bench.report}")
+            print(f"## In all\n\n{_setting(sizes, time.monotonic() - started)}\n\n{bench.report.summary()}")
+    if failed:
+        sys.exit(f"These cases failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

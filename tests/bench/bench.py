@@ -16,6 +16,7 @@ class Bench(ExitStack):
     def __init__(self, databases, references, baseline, sizes):
         super().__init__()
         self.databases, self.references, self.baseline, self.sizes = databases, references, baseline, sizes
+        self.aged = {}  # by database, a week-old and a year-old installation
         self.report = Report([targets.DATABASES[database] for database in databases])
 
     def new_server(self, database, **options):

@@ -70,6 +70,19 @@ def runs(count, like):
     analyze()
 
 
+def copy_logs(like, run_ids):
+    """Runs with these ids and the same events, which no worker has yet written or read."""
+    run = Run.objects.get(ulid=like)
+    model_key = run.pk
+    for run_id in run_ids:
+        run.pk, run.ulid, run.unreported = None, run_id, False
+        with transaction.atomic():
+            run.save()
+            columns = "runs_event (run_id, seq, body) SELECT %s, seq, body FROM runs_event"
+            sql.execute(f"INSERT INTO {columns} WHERE run_id = %s ORDER BY seq", run.pk, model_key)
+    analyze()
+
+
 def _copy(model, like, copies):
     """Rows like this one, each with some columns changed. The ORM would take minutes over them."""
     columns = [field.column for field in model._meta.concrete_fields]

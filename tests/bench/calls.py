@@ -66,10 +66,18 @@ class Run:
     """`size` jobs in layers of `width`. Each depends on the job above it."""
 
     def __init__(self, size, width, state=STATE):
-        self.id, self.state = secrets.token_hex(13).upper(), state
-        self.path = f"{state}/runs/{self.id}"
-        self.jobs = [{"jobId": job_id(n), "deps": [job_id(n - width)] if n >= width else []} for n in range(size)]
+        self.id, self.state, self.details = secrets.token_hex(13).upper(), state, {}
+        self.jobs = [
+            {"jobId": self.job_id(n), "deps": [self.job_id(n - width)] if n >= width else []} for n in range(size)
+        ]
         self.plan = orjson.dumps({"jobs": self.jobs})
+
+    @property
+    def path(self):
+        return f"{self.state}/runs/{self.id}"
+
+    def job_id(self, number):
+        return job_id(number)
 
     async def start(self, target):
         if isinstance(target, Orunbase):
@@ -78,15 +86,19 @@ class Run:
         return self
 
     def create(self):
-        body = orjson.dumps({"runId": self.id, "planDigest": digest_of(self.plan), "jobs": self.jobs})
+        body = orjson.dumps({"runId": self.id, "planDigest": digest_of(self.plan), "jobs": self.jobs, **self.details})
         return Request("POST", f"{self.state}/runs", lambda reply: self.id in str(reply), body, statuses=(200, 201))
+
+    def plan_missing(self):
+        body = orjson.dumps({"digests": [digest_of(self.plan)]})
+        return Request("POST", f"{self.state}/objects/missing", lambda reply: len(reply["data"]["missing"]) <= 1, body)
 
     def read_plan(self):
         return Request("GET", f"{self.state}/objects/{digest_of(self.plan)}", lambda reply: reply["jobs"] == self.jobs)
 
     def _verb(self, job, verb, expect, **body):
         body = orjson.dumps({"runnerId": f"runner-{job}", **body})
-        return Request("POST", f"{self.path}/jobs/{job_id(job)}:{verb}", expect, body)
+        return Request("POST", f"{self.path}/jobs/{self.job_id(job)}:{verb}", expect, body)
 
     def claim(self, job, refusal=None, **body):
         """It must get the first lease, or else this refusal."""
@@ -99,12 +111,12 @@ class Run:
     def heartbeat(self, job):
         return self._verb(job, "heartbeat", lambda reply: reply["leaseExpiresAt"], leaseEpoch=1)
 
-    def complete(self, job):
-        return self._verb(job, "complete", lambda reply: reply["seq"] > 1, leaseEpoch=1, outcome="succeeded")
+    def complete(self, job, outcome="succeeded"):
+        return self._verb(job, "complete", lambda reply: reply["seq"] > 1, leaseEpoch=1, outcome=outcome)
 
     def append(self, job, content):
         body = orjson.dumps({"runnerId": f"runner-{job}", "content": content})
-        return Request("POST", f"{self.path}/logs/{job_id(job)}", lambda reply: reply["data"]["seq"] >= 0, body)
+        return Request("POST", f"{self.path}/logs/{self.job_id(job)}", lambda reply: reply["data"]["seq"] >= 0, body)
 
     def cancel(self):
         return Request("POST", f"{self.path}:cancel", lambda reply: reply["seq"] > 1)

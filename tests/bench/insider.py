@@ -18,11 +18,15 @@ def _set_up(environment):
     django.setup()
 
 
-def _call(name, *arguments):
-    return getattr(import_module("tests.bench.bulk"), name)(*arguments)
+def _call(module, name, *arguments):
+    return getattr(import_module(f"tests.bench.{module}"), name)(*arguments)
+
+
+def inside(target, module, name, *arguments):
+    """Call a function of a module here that only a process with settings can import."""
+    with Insider(target) as insider:
+        return insider.submit(_call, module, name, *arguments).result()
 
 
 def bulk(target, name, *arguments):
-    """Call a function of tests.bench.bulk, which only a process with settings can import."""
-    with Insider(target) as insider:
-        return insider.submit(_call, name, *arguments).result()
+    return inside(target, "bulk", name, *arguments)

@@ -14,10 +14,15 @@ def _table(columns, rows):
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [columns, ["---"] * len(columns), *rows])
 
 
+def _text(notes, tables):
+    parts = (f"### {title}\n\n{_table(columns, rows)}" for (title, columns), rows in tables.items())
+    return "\n\n".join([*notes, *parts])
+
+
 class Report:
     def __init__(self, servers):
         self._servers = servers
-        self._verdicts = defaultdict(dict)
+        self._verdicts, self._earlier_verdicts = defaultdict(dict), {}
         self._tables = defaultdict(list)
         self.notes = []
 
@@ -38,10 +43,19 @@ class Report:
         figure = f"{number(ratio)} times, of {at_least[server]:g}"
         self.judge(case, goal, server, figure, ratio >= at_least[server])
 
-    def __str__(self):
-        rows = [[*target, *(cells.get(name, "") for name in self._servers)] for target, cells in self._verdicts.items()]
-        tables = {("Targets", ("Case", "Target", *self._servers)): rows} if rows else {}
-        parts = [
-            f"### {title}\n\n{_table(columns, rows)}" for (title, columns), rows in (tables | self._tables).items()
-        ]
-        return "\n\n".join([*self.notes, *parts])
+    def _targets(self, verdicts):
+        rows = [[*target, *(cells.get(name, "") for name in self._servers)] for target, cells in verdicts.items()]
+        return {("Targets", ("Case", "Target", *self._servers)): rows} if rows else {}
+
+    def print_news(self):
+        """What was added since the last call, so that a measurement that is stopped keeps it."""
+        if text := _text(self.notes, self._tables | self._targets(self._verdicts)):
+            print(text, end="\n\n", flush=True)
+        for target, cells in self._verdicts.items():
+            self._earlier_verdicts.setdefault(target, {}).update(cells)
+        for part in (self.notes, self._tables, self._verdicts):
+            part.clear()
+
+    def summary(self):
+        """Every verdict that has been printed."""
+        return _text([], self._targets(self._earlier_verdicts))

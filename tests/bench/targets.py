@@ -1,5 +1,6 @@
 """The servers under load: Orunbase, which is started here, and others that already run."""
 
+import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager
@@ -57,6 +58,13 @@ class Orunbase(Target):
         return sum(name.endswith(".sqlite3-wal") for pid in workers for name in processes.open_files(pid))
 
 
+def _require_other_code(release, installation):
+    command = [release / "bin/python", "-c", "import orunbase; print(orunbase.__file__)"]
+    found = subprocess.check_output(command, env=installation.env, cwd=installation.folder, text=True, timeout=60)
+    if Path(found.strip()).parents[1].samefile(MANAGE.parent):
+        sys.exit(f"{release} runs this checkout, so it is no baseline.")
+
+
 @contextmanager
 def orunbase(database, max_connections=200, release=None, **settings):
     """A new installation as a user would run it: commits reach the disk, and each request needs its token.
@@ -77,6 +85,7 @@ def orunbase(database, max_connections=200, release=None, **settings):
             # Either of these could lead it to import this checkout.
             installation.folder = folder
             installation.env.pop("PYTHONPATH", None)
+            _require_other_code(release, installation)
         server = stack.enter_context(installation.serve(WORKERS))
         grant = ["--role", "builder", "--read", "", "--write", ""]
         token = installation.run("token", "create", "default", "bench", *grant).stdout.strip()

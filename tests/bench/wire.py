@@ -106,11 +106,14 @@ class Connection(asyncio.Protocol):
 
 
 @asynccontextmanager
-async def connections(target, count):
-    loop, opened = asyncio.get_running_loop(), []
+async def connections(target, count, source=None):
+    """`source` is a loopback address to connect from, as one has too few ports for a large fleet."""
+    loop, opened, local = asyncio.get_running_loop(), [], source and (source, 0)
     try:
         for _ in range(count):
-            pair = await loop.create_connection(lambda: Connection(target.address, target.token), *target.address)
+            pair = await loop.create_connection(
+                lambda: Connection(target.address, target.token), *target.address, local_addr=local
+            )
             opened.append(pair[1])
         yield opened
     finally:
@@ -121,14 +124,16 @@ async def connections(target, count):
 class Client(AsyncExitStack):
     """Like Go's: it reuses a connection that the server has kept, or else opens one. It sends nothing twice."""
 
-    def __init__(self, target):
+    def __init__(self, target, source=None):
         super().__init__()
-        self._target, self._idle = target, []
+        self._target, self._source, self._idle = target, source, []
 
     async def send(self, request):
         self._idle = [each for each in self._idle if each.is_kept and not each.transport.is_closing()]
         [connection] = (
-            [self._idle.pop()] if self._idle else await self.enter_async_context(connections(self._target, 1))
+            [self._idle.pop()]
+            if self._idle
+            else await self.enter_async_context(connections(self._target, 1, self._source))
         )
         reply = await connection.send(request)
         self._idle.append(connection)

@@ -6,11 +6,13 @@ from contextlib import asynccontextmanager
 
 from tests.bench import calls
 from tests.bench.calls import Run, record_data, record_path
+from tests.bench.insider import bulk
 from tests.bench.sizes import CONNECTIONS
 from tests.bench.wire import call_lanes, dealt
 
 LANES = range(CONNECTIONS)
 LAYERS = 10
+FIRST_READS = 4  # in a round
 
 
 def spread(requests):
@@ -106,6 +108,21 @@ async def frontier(target, sizes):
 async def whole_log(target, sizes):
     run = await target.once(run_with_events, sizes.events)
     yield spread([run.log(at_least=sizes.events)] * 2 * CONNECTIONS)
+
+
+async def unread_logs(target, sizes):
+    run = await target.once(run_with_events, sizes.events)
+    copies = [Run(1, 1) for _ in range(FIRST_READS * (sizes.rounds + 1))]
+    bulk(target, "copy_logs", run.id, [copy.id for copy in copies])
+    return copies
+
+
+@asynccontextmanager
+async def unread_log(ours, target, sizes):
+    """The other servers keep no copy of what they have sent, so they send one log again."""
+    run = await target.once(run_with_events, sizes.events)
+    runs = await target.once(unread_logs, sizes) if target in ours else [run] * FIRST_READS
+    yield [[runs.pop().log(at_least=sizes.events)] for _ in range(FIRST_READS)]
 
 
 def shapes(sizes):

@@ -47,6 +47,15 @@ def peak_megabytes(pid):
     return _status(pid, "VmHWM") * 1024 / 1e6
 
 
+def proportional_megabytes(pids):
+    """Of these processes and all below them, with the pages that they share counted once."""
+    total = 0
+    for pid in family(*pids):
+        with suppress(OSError, IndexError):  # it has just ended
+            total += int(Path(f"/proc/{pid}/smaps_rollup").read_text().partition("\nPss:")[2].split()[0])
+    return total * 1024 / 1e6
+
+
 def threads(pid):
     return _status(pid, "Threads")
 

@@ -46,7 +46,9 @@ async def frontier(bench):
 
 async def log(bench):
     await seed_all(rivals := bench.rivals("runs"), workloads.run_with_events, bench.sizes.events)
-    await _compare(bench, rivals, workloads.whole_log, f"A log of {bench.sizes.events:,} events", on_each(10, 8))
+    reads = {"read again": workloads.whole_log, "first read": partial(workloads.unread_log, bench.ours)}
+    for read, workload in reads.items():
+        await _compare(bench, rivals, workload, f"A log of {bench.sizes.events:,} events, {read}", on_each(10, 8))
 
 
 record_get = partial(_records, workloads.record_get, "Record GET", on_each(5, 3))
