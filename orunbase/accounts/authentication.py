@@ -14,6 +14,7 @@ from orunbase.accounts import queries, tokens
 from orunbase.accounts.access import Actor
 from orunbase.accounts.models import TokenKind
 from orunbase.core import clock, errors
+from orunbase.core.shared_reads import shared
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +57,7 @@ def identify(secret: str) -> Caller | None:
     return Caller(Actor(token.actor_id, _ACTOR_KINDS[token.kind], token.name), token) if token else None
 
 
+@shared
 def authenticate(secret: str, *, allow_expired: bool = False) -> Caller:
     if not secret:
         raise errors.unauthenticated(
@@ -75,6 +77,7 @@ def is_jwt(secret: str) -> bool:
     return secret.count(".") == 2
 
 
+@shared
 def authenticate_jwt(jwt: str, organization: str, project: str | None) -> Caller:
     """Its holder in the tenant that a path names. It may have expired. Only its first use there checks a signature."""
     digest, is_storable = tokens.digest_of(jwt), f"{organization}{project}".isprintable()

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.urls import Resolver404, ResolverMatch, get_resolver
 
 from orunbase.api import replies, unrouted
+from orunbase.api.pending import Answer, Pending
 from orunbase.core.ids import current_request_id, new_request_id
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
@@ -26,8 +27,8 @@ def _call_api(request: HttpRequest) -> HttpResponseBase:
     match = request.resolver_match = request.resolver_match or resolve_api(request.path_info)
     if match is None:
         return replies.error(unrouted.refusal(request))
-    response: HttpResponseBase = match.func(request, **match.kwargs)
-    return response
+    answer: Answer = match.func(request, **match.kwargs)
+    return answer.commit_alone() if isinstance(answer, Pending) else answer
 
 
 def _call_console(console: Handler, request: HttpRequest) -> HttpResponseBase:

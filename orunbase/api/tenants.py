@@ -6,6 +6,7 @@ from orunbase.accounts.authentication import Caller
 from orunbase.accounts.models import Organization, Project
 from orunbase.accounts.sign_ins import UNKNOWN, SignIn
 from orunbase.core import clock, errors, sql
+from orunbase.core.shared_reads import shared
 
 LOCAL = "_local"
 
@@ -57,6 +58,7 @@ def organization_access(caller: Caller, reference: str) -> Access:
     return _access(caller, rows[0])
 
 
+@shared
 def project_access(caller: Caller, organization_reference: str, project_reference: str) -> tuple[Access, Project]:
     bound = caller.token.project_id
     wanted = _criterion(project_reference) or (("id", bound) if bound else None)

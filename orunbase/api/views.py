@@ -48,6 +48,7 @@ class Endpoint:
     urgent: bool = False
     lease: bool = False
     heavy: bool = False
+    batched: bool = False
     seconds: float | None = None
 
 
@@ -58,17 +59,20 @@ def endpoint(
     urgent: bool = False,
     lease: bool = False,
     heavy: bool = False,
+    batched: bool = False,
     seconds: float | None = None,
 ) -> Callable[[Method], Method]:
     """Declare the policy action that a view method needs. A method that declares none is refused.
 
     The rest chooses its threads. Some are kept for `urgent` methods, which lanes wait on, and some more for those that
     take, renew or end a `lease`. An organization runs one `heavy` method at a time in each worker.
+    A quick method that lanes call often is `batched`, as those of a lease always are.
     A method that only reads may give `seconds`, after which the server answers 503 for it.
     """
 
     def declare(method: Method) -> Method:
-        method.endpoint = Endpoint(action, max_body, urgent or lease, lease, heavy, seconds)  # type: ignore[attr-defined]
+        declared = Endpoint(action, max_body, urgent or lease, lease, heavy, batched or lease, seconds)
+        method.endpoint = declared  # type: ignore[attr-defined]
         return method
 
     return declare

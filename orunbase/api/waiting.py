@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse
 
 from orunbase.api import replies
+from orunbase.api.pending import Answer
 
 KEEPALIVE_SECONDS = 15
 
@@ -40,7 +41,7 @@ class Wait(HttpResponse):
     def __init__(
         self,
         watch: Watch,
-        resume: Callable[[Any], HttpResponseBase],
+        resume: Callable[[Any], Answer],
         *,
         seconds: float,
         content: bytes = b"",

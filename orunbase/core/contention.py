@@ -43,6 +43,10 @@ def locking(row: Hashable, run: Callable[..., T], *args: Any) -> T:
         _trying.release()
 
 
+def is_stuck(row: Hashable) -> bool:
+    return row in _stuck_since
+
+
 def _attempt(row: Hashable, run: Callable[..., T], *args: Any) -> T:
     try:
         return run(*args)

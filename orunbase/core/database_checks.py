@@ -47,7 +47,7 @@ def _require_own_sessions() -> None:
 
 def _shares_sessions() -> bool:
     """On connections of its own, as the usual ones would leave their settings in others' sessions."""
-    options: dict[str, Any] = connection.get_connection_params() | {"autocommit": True, "prepare_threshold": None}
+    options: dict[str, Any] = connection.get_connection_params() | {"autocommit": True}
     mark, read = secrets.token_hex(8), "SELECT current_setting('orunbase.mark', true)"
     with closing(Link.connect(**options)) as first:
         if first.execute("SELECT pg_backend_pid()").fetchone() == (first.info.backend_pid,):

@@ -4,7 +4,7 @@ Times go in and come out as aware datetimes. SQLite gives booleans as 0 and 1.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from itertools import chain, islice
@@ -12,8 +12,9 @@ from typing import Any
 
 from django.db import connections
 
-Row = tuple[Any, ...]
-Write = tuple[str, Row]
+from orunbase.core.backends.plain import Outcome
+from orunbase.core.backends.plain import Row as Row
+from orunbase.core.backends.plain import Statement as Statement
 
 IDLE_SECONDS = 2  # a worker closes a connection that it has not used for this long
 
@@ -56,20 +57,19 @@ def among_few(subquery: str) -> str:
     return f"= ANY(ARRAY({subquery}))" if POSTGRES else f"IN ({subquery})"
 
 
-def _run(statement: str, params: Row) -> tuple[list[Row], int]:
+def _run(statement: str, params: Row) -> Outcome:
     """Straight through the driver, as Django's cursors cost more than most of these statements do."""
-    database = _connection()
-    if database.connection is None:
-        database.ensure_connection()
-    if database.queries_logged:
-        database.queries_log.append({"sql": statement, "time": "0"})
-    with database.wrap_database_errors:
-        outcome: tuple[list[Row], int] = database.run_plain(statement, params)
-        return outcome
+    outcome: Outcome = _connection().run_plain([(statement, params)])[0]
+    return outcome
 
 
 def rows(statement: str, *params: Any) -> list[Row]:
     return _run(statement, params)[0]
+
+
+def rows_of_each(statements: Sequence[Statement]) -> list[list[Row]]:
+    """They run in order, and each sees what the last has left. PostgreSQL gets them in one round trip."""
+    return [found for found, _ in _connection().run_plain(statements)]
 
 
 def row(statement: str, *params: Any) -> Row | None:
@@ -87,15 +87,22 @@ def execute(statement: str, *params: Any) -> int:
     return _run(statement, params)[1]
 
 
-def execute_together(writes: Sequence[Write]) -> None:
-    """Writes to different rows, none of which reads another's. PostgreSQL gets them in one round trip."""
-    if not POSTGRES or len(writes) == 1:
-        for statement, params in writes:
-            execute(statement, *params)
-        return
-    *first, (last, _) = writes
-    parts = ", ".join(f"write_{number} AS ({statement})" for number, (statement, _) in enumerate(first))
-    execute(f"WITH {parts} {last}", *(value for _, params in writes for value in params))
+def defer(write: Statement, *, replaces: Hashable = None) -> None:
+    """Send a write with the next statement of the caller's `atomic()`, or with its commit.
+
+    It `replaces` one that waits with the same text and the same value here, such as a row's id.
+    """
+    _connection().defer(write, object() if replaces is None else (write[0], replaces))
+
+
+def possible_writes() -> int:
+    """A count that stays as it is while this thread sends only plain SELECTs."""
+    return int(_connection().possible_writes)
+
+
+def session() -> object:
+    """This thread's connection. Django replaces one that it lost in a transaction at once."""
+    return _connection().connection
 
 
 def insert_many(table: str, columns: Sequence[str], values: Iterable[Sequence[Any]], *, together: int = 100) -> None:

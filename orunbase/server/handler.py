@@ -16,7 +16,7 @@ from orunbase.api.views import IS_LIGHT, PUBLIC, Endpoint, as_refusal, endpoint_
 from orunbase.core import errors
 from orunbase.core.ids import current_request_id, new_request_id
 from orunbase.core.units import KIB
-from orunbase.server import intake, lifespan, metrics, pools, request_log, restarts, senders
+from orunbase.server import batches, intake, lifespan, metrics, pools, request_log, restarts, senders
 from orunbase.server.responder import Responder, Send
 from orunbase.server.waiters import Waiters
 
@@ -72,6 +72,8 @@ class Handler(ASGIHandler):
             if not spool.closed:  # Django closes it once it has kept a form's body
                 spool.seek(0)
             request.META[IS_LIGHT] = pool is not pools.heavy
+            if endpoint.batched and pool is not pools.heavy and bodies.length(request) <= LIGHT_BYTES:
+                return await _in_a_batch(pool, request)
             try:
                 return await asyncio.wait_for(pool.run(self.get_response, request), endpoint.seconds)
             except TimeoutError:
@@ -84,6 +86,15 @@ class Handler(ASGIHandler):
         if response.status_code == 401:
             senders.forget(request)
         return response
+
+
+async def _in_a_batch(pool: pools.Pool, request: HttpRequest) -> HttpResponseBase:
+    """Reads are kept from writes, so that they wait for no commit."""
+    match: Any = request.resolver_match
+    request_id, only_reads = new_request_id(), request.method in ("GET", "HEAD")
+    response = await batches.run(pool, only_reads, request_id, partial(match.func, request, **match.kwargs))
+    response["X-Request-Id"] = request_id
+    return response
 
 
 def _pool_for(endpoint: Endpoint, request: HttpRequest) -> pools.Pool:

@@ -14,12 +14,13 @@ from django.db import Error as DatabaseError
 from django.http import FileResponse, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
 from orunbase.api import replies
+from orunbase.api.pending import Answer
 from orunbase.api.views import as_refusal
 from orunbase.api.waiting import KEEPALIVE_SECONDS, STOPPING, Wait
 from orunbase.core import errors, metrics
 from orunbase.core.ids import current_request_id
 from orunbase.core.units import KIB
-from orunbase.server import pools, restarts
+from orunbase.server import batches, pools, restarts
 from orunbase.server.intake import Receive
 from orunbase.server.waiters import Waiters, settle
 
@@ -87,7 +88,8 @@ class Responder:
         response = None
         try:
             answer = None if self._headers_only else await self._wait(wait)
-            response = await restarts.until_done(partial(pools.urgent.run, self._resume, wait, answer))
+            resume = partial(self._resume, wait, answer)
+            response = await restarts.until_done(partial(batches.run, pools.urgent, Wait, self.request_id, resume))
             return response
         finally:
             if wait.on_abort and (response is None or response.status_code != 200):
@@ -117,17 +119,14 @@ class Responder:
         """Counted from the last byte sent, as a claim may go from one wait to the next without any."""
         return self._silent_since + KEEPALIVE_SECONDS - time.monotonic() if wait.keepalive else None
 
-    def _resume(self, wait: Wait, answer: Any) -> HttpResponseBase:
+    def _resume(self, wait: Wait, answer: Any) -> Answer:
         # Asked again here, as the client may have left while this call stood in the pool's queue.
         if self._departure and self._departure.done():
             raise RequestAborted
-        previous = current_request_id.set(self.request_id)
         try:
             return wait.resume(answer)
         except Exception as failure:
             return replies.error(as_refusal(failure))
-        finally:
-            current_request_id.reset(previous)
 
     def _watch_departure(self) -> "asyncio.Task[None]":
         async def until_disconnect() -> None:

@@ -150,7 +150,5 @@ def database(data_dir: Path) -> dict[str, Any]:
         raise wrong from None
     if not config.get("NAME"):
         raise wrong
-    # Only orunbase.core.sql prepares statements; the ORM binds its parameters in the client.
-    options = {"connect_timeout": 5, "prepare_threshold": 0, "application_name": "orunbase"}
-    options["target_session_attrs"] = "read-write"
+    options = {"connect_timeout": 5, "application_name": "orunbase", "target_session_attrs": "read-write"}
     return {**config, "CONN_MAX_AGE": None, "OPTIONS": options | config.get("OPTIONS", {})}

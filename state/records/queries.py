@@ -37,31 +37,28 @@ def between(organization_id: str, low: str, high: str, *, limit: int, max_size: 
     )
 
 
-def create(organization_id: str, path: str, data: str, writer: str) -> int | None:
-    """Returns the new version, or None if the record exists."""
-    found = sql.row(
+def creating(organization_id: str, path: str, data: str, writer: str) -> sql.Statement:
+    """It and the next two find the record's version, or nothing if they lose."""
+    return (
         f"{_INSERT}, version = records_record.version + 1 WHERE records_record.deleted RETURNING version",
-        *(organization_id, path, 1, False, writer, clock.now(), len(data), data),
+        (organization_id, path, 1, False, writer, clock.now(), len(data), data),
     )
-    return found[0] if found else None
 
 
-def update(organization_id: str, path: str, version: int, data: str, writer: str) -> bool:
-    changed = sql.execute(
+def updating(organization_id: str, path: str, version: int, data: str, writer: str) -> sql.Statement:
+    return (
         f"""UPDATE records_record SET version = version + 1, updated_by = %s, updated_at = %s, size = %s, data = %s
-            WHERE {_TO_CHANGE}""",
-        *(writer, clock.now(), len(data), data, organization_id, path, version),
+            WHERE {_TO_CHANGE} RETURNING version""",
+        (writer, clock.now(), len(data), data, organization_id, path, version),
     )
-    return changed == 1
 
 
-def delete(organization_id: str, path: str, version: int, writer: str) -> bool:
-    changed = sql.execute(
+def deleting(organization_id: str, path: str, version: int, writer: str) -> sql.Statement:
+    return (
         f"""UPDATE records_record SET deleted = TRUE, updated_by = %s, updated_at = %s, size = 0, data = ''
-            WHERE {_TO_CHANGE}""",
-        *(writer, clock.now(), organization_id, path, version),
+            WHERE {_TO_CHANGE} RETURNING version""",
+        (writer, clock.now(), organization_id, path, version),
     )
-    return changed == 1
 
 
 def advance(organization_id: str, entry: Entry, *, deleted: bool) -> bool:

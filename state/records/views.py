@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from orunbase.accounts import authentication, record_scopes
 from orunbase.accounts.authentication import Caller
 from orunbase.api import bodies, replies
+from orunbase.api.pending import Pending
 from orunbase.api.shapes import ANYTHING, Maybe, Tag, described, number
 from orunbase.api.tenant_views import TokenView
 from orunbase.api.views import ANY_TOKEN, endpoint
@@ -102,7 +103,7 @@ class Records(RecordView):
 
 class OneRecord(RecordView):
     @described("One record", _ENTRY)
-    @endpoint(ANY_TOKEN, urgent=True)
+    @endpoint(ANY_TOKEN, urgent=True, batched=True)
     def retrieve(self, request: Request, record_path: str) -> HttpResponse:
         self._require(self.caller.read_scopes, record_path)
         entry = queries.read(self.organization_id, record_path)
@@ -118,20 +119,23 @@ class OneRecord(RecordView):
         headers={"If-Match": number(0), "If-None-Match": "*"},
         example={"data": {"status": "working"}},
     )
-    @endpoint(ANY_TOKEN, max_body=writes.MAX_ARCHIVE_BYTES + writes.ENVELOPE_BYTES, urgent=True)
-    def update(self, request: Request, record_path: str) -> HttpResponse:
+    @endpoint(ANY_TOKEN, max_body=writes.MAX_ARCHIVE_BYTES + writes.ENVELOPE_BYTES, urgent=True, batched=True)
+    def update(self, request: Request, record_path: str) -> Pending:
         self._require(self.caller.write_scopes, record_path)
         data, writer = self._data(record_path), self.caller.actor.name
         must_be_new = self._header("IF_NONE_MATCH")
         if must_be_new not in ("", "*"):
             raise _bad("invalid_if_none_match")
         if must_be_new:
-            version = writes.create(self.organization_id, record_path, data, writer=writer)
+            swap = writes.creating(self.organization_id, record_path, data, writer=writer)
         else:
-            version = writes.update(self.organization_id, record_path, data, version=self._if_match(), writer=writer)
-        return replies.bare(
-            {"path": record_path, "version": version, "updated_by": writer}, 201 if must_be_new else 200
-        )
+            swap = writes.updating(self.organization_id, record_path, data, version=self._if_match(), writer=writer)
+
+        def reply(version: int) -> HttpResponse:
+            written = {"path": record_path, "version": version, "updated_by": writer}
+            return replies.bare(written, 201 if must_be_new else 200)
+
+        return Pending(self, swap, reply)
 
     @described(
         "Delete the version in If-Match",
@@ -139,16 +143,16 @@ class OneRecord(RecordView):
         headers={"If-Match": number(0)},
         required=("If-Match",),
     )
-    @endpoint(ANY_TOKEN, urgent=True)
-    def destroy(self, request: Request, record_path: str) -> HttpResponse:
+    @endpoint(ANY_TOKEN, urgent=True, batched=True)
+    def destroy(self, request: Request, record_path: str) -> Pending:
         held, writer = self.caller.write_scopes, self.caller.actor.name
         self._require(held, record_path)
         if not writes.is_archived(record_path):
             self._require(held, f"{record_scopes.ARCHIVE}/{record_path}")
         if not _DIGITS.fullmatch(self._header("IF_MATCH")):
             raise _bad("precondition_required")
-        writes.delete(self.organization_id, record_path, version=self._if_match(), writer=writer)
-        return replies.bare({"path": record_path, "deleted": True, "updated_by": writer})
+        swap = writes.deleting(self.organization_id, record_path, version=self._if_match(), writer=writer)
+        return Pending(self, swap, lambda _: replies.bare({"path": record_path, "deleted": True, "updated_by": writer}))
 
     def _require(self, held: list[str], path: str) -> None:
         if not any(record_scopes.covers(scope, path) for scope in held):

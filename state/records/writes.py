@@ -1,16 +1,18 @@
 """Compare-and-swap writes of one record."""
 
-from django.db import transaction
-
 from orunbase.accounts.record_scopes import ARCHIVE
-from orunbase.core import contention, errors
+from orunbase.core import errors, sql
 from orunbase.core.errors import ApiError
+from orunbase.core.group_commit import Write
 from orunbase.core.units import KIB, MIB
 from state.records import queries, verbatim
 
 MAX_ACTIVE_BYTES = 256 * KIB
 MAX_ARCHIVE_BYTES = MIB
 ENVELOPE_BYTES = 4096
+
+_EXISTS = ("already_exists", "The record exists.")
+_STALE = ("version_conflict", "The record is not at that version.")
 
 
 def is_archived(path: str) -> bool:
@@ -28,26 +30,25 @@ def checked_data(path: str, text: str) -> str:
     return data
 
 
-def _stale() -> ApiError:
-    return ApiError(409, "version_conflict", "The record is not at that version.")
+class Swap(Write[int]):
+    """Its one statement decides it. The result is the record's version."""
+
+    def __init__(self, organization_id: str, path: str, statement: sql.Statement, if_lost: tuple[str, str]) -> None:
+        self.row, self.first, self._if_lost = (organization_id, path), statement, if_lost
+
+    def apply(self, held: None, found: list[sql.Row]) -> int:
+        if not found:
+            raise ApiError(409, *self._if_lost)
+        return int(found[0][0])
 
 
-@transaction.atomic
-def create(organization_id: str, path: str, data: str, *, writer: str) -> int:
-    version = contention.locking((organization_id, path), queries.create, organization_id, path, data, writer)
-    if version is None:
-        raise ApiError(409, "already_exists", "The record exists.")
-    return version
+def creating(organization_id: str, path: str, data: str, *, writer: str) -> Swap:
+    return Swap(organization_id, path, queries.creating(organization_id, path, data, writer), _EXISTS)
 
 
-@transaction.atomic
-def update(organization_id: str, path: str, data: str, *, version: int, writer: str) -> int:
-    if not contention.locking((organization_id, path), queries.update, organization_id, path, version, data, writer):
-        raise _stale()
-    return version + 1
+def updating(organization_id: str, path: str, data: str, *, version: int, writer: str) -> Swap:
+    return Swap(organization_id, path, queries.updating(organization_id, path, version, data, writer), _STALE)
 
 
-@transaction.atomic
-def delete(organization_id: str, path: str, *, version: int, writer: str) -> None:
-    if not contention.locking((organization_id, path), queries.delete, organization_id, path, version, writer):
-        raise _stale()
+def deleting(organization_id: str, path: str, *, version: int, writer: str) -> Swap:
+    return Swap(organization_id, path, queries.deleting(organization_id, path, version, writer), _STALE)

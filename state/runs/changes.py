@@ -56,15 +56,15 @@ class Change:
     def __init__(self, run: RunState, actor: Actor, now: datetime) -> None:
         self.run, self.actor, self.now = run, actor, now
         self._moved = False
-        self._writes: list[sql.Write] = []
-        self._concerned: list[int] = []
+        self._writes: list[sql.Statement] = []
+        self.concerned: list[int] = []
         self.concerns_every_job = False
         self._may_free_a_turn = False
         self.tally = Tally()
 
     @classmethod
     def of_job(cls, actor: Actor, run: RunState, job_id: str) -> tuple["Change", JobState]:
-        found = queries.job_and_now(run.id, job_id)
+        found = queries.job_and_now(run, job_id)
         if found is None:
             raise no_job()
         job, now = found
@@ -127,11 +127,11 @@ class Change:
         job.status, job.finished_at = status, self.now if status in rules.TERMINAL else None
         self._writes.append(queries.saving_job(job))
         if status != rules.CLAIMED:
-            self._concerned.append(job.id)
+            self.concerned.append(job.id)
         if status == rules.SUCCEEDED:
             released = queries.release_dependents(job.id, self.now)
             run.runnable += len(released)
-            self._concerned += released
+            self.concerned += released
         self.concerns_every_job |= status in rules.RETRYABLE
 
     def save(self) -> None:
@@ -143,15 +143,17 @@ class Change:
         if self._moved or self.concerns_every_job or status != run.status:
             run.status = status
             run.finished_at = self.now if rules.is_finished(run) else None
-            self._writes.append(queries.saving_run(run))
+            sql.defer(queries.saving_run(run), replaces=run.id)
         else:
-            self._writes.append(queries.saving_seq(run))
-        sql.execute_together(self._writes)
+            sql.defer(queries.saving_seq(run), replaces=run.id)
+        for write in self._writes:
+            sql.defer(write)
+        self._writes.clear()
         self.tally.count_after_commit()
         hints = [events_topic(run.id)]
-        if self.concerns_every_job or self._concerned:
-            hints.append(wakeups.hint(jobs_topic(run.id), () if self.concerns_every_job else self._concerned))
+        if self.concerns_every_job or self.concerned:
+            hints.append(wakeups.hint(jobs_topic(run.id), () if self.concerns_every_job else self.concerned))
             if run.may_be_gated:
-                parts = [*self._concerned, *[waking.AT_THE_GATE] * self._may_free_a_turn]
+                parts = [*self.concerned, *[waking.AT_THE_GATE] * self._may_free_a_turn]
                 hints.append(waking.hint(run.project_id, () if self.concerns_every_job else parts))
         wakeups.announce(*hints)

@@ -3,8 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from datetime import datetime
-
-from django.db import transaction
+from functools import partial
 
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Project
@@ -18,6 +17,7 @@ from state.runs.changes import Change
 from state.runs.gate import Gate
 from state.runs.models import EarlierCompletion
 from state.runs.rules import JobState
+from state.runs.verbs import JobVerb
 
 GATED = "gated"
 
@@ -64,9 +64,12 @@ def key_of(access: Access, runner_id: str, idempotency_key: str) -> str:
     return hashlib.blake2b(ascii((access.token_id, runner_id, idempotency_key)).encode(), digest_size=16).hexdigest()
 
 
-@transaction.atomic
-def decide(access: Access, project: Project, claim: Claim) -> Granted | Cached | Refused:
-    change, job = Change.of_job(access.actor, gate.lock_run_for_work(access, project.id, claim.run_id), claim.job_id)
+def claiming(access: Access, project: Project, claim: Claim) -> JobVerb[Granted | Cached | Refused]:
+    rule = partial(decide, access, claim)
+    return JobVerb(access, project.id, claim.run_id, claim.job_id, rule, meets_the_gate=True)
+
+
+def decide(access: Access, claim: Claim, change: Change, job: JobState) -> Granted | Cached | Refused:
     if rules.has_won(claim.key, job.claim_key, job.attempt):
         if job.status == rules.CLAIMED:
             return _grant_again(change, job)
@@ -74,7 +77,7 @@ def decide(access: Access, project: Project, claim: Claim) -> Granted | Cached |
             return Cached(job.result_digest)
     run, input_hash, retry = change.run, claim.input_hash, claim.retry and job.admission not in BARRED
     if reason := rules.claim_refusal(run.status, job.status, job.waiting_on, retry=retry):
-        wait_seconds = Gate(project.id, run.id, change.now).wait_seconds if run.may_be_gated else None
+        wait_seconds = Gate(run.project_id, run.id, change.now).wait_seconds if run.may_be_gated else None
         return Refused(reason, run.id, job.id, change.now, wait_seconds)
     job.admission = ""
     if run.may_be_gated:
@@ -85,7 +88,7 @@ def decide(access: Access, project: Project, claim: Claim) -> Granted | Cached |
     job.started_at = change.now
     if job.status in rules.RETRYABLE:
         _reopen(change, job)
-    elif input_hash and (digest := memos.recall(project.id, input_hash)):
+    elif input_hash and (digest := memos.recall(run.project_id, input_hash)):
         job.claim_key = rules.stored_key(claim.key, job.attempt)
         job.memoized, job.result_digest, job.input_hash = True, digest, claim.input_hash
         change.emit("job.memoized", job, resultDigest=digest)

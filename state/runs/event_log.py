@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from orunbase.api.waiting import Watch
-from state.runs import changes, queries
+from state.runs import changes, event_blocks, queries
 from state.runs.queries import LogEnd
-
-BATCH = 1000
 
 
 @dataclass
 class Excerpt:
-    """Up to BATCH events that follow `after`. Waiters that ask for the same one share it."""
+    """Up to a block of events that follow `after`. Waiters that ask for the same one share it."""
 
     end: LogEnd
     after: int
@@ -43,8 +41,12 @@ def log_end(project_id: str, run_id: str) -> LogEnd:
 
 def read(end: LogEnd, after: int) -> Excerpt:
     """Stops at the end that was read before it, so that the two agree."""
-    through = min(end.seq, after + BATCH)
-    excerpt = Excerpt(end, after, *(queries.events(end.run, after, through) if after < through else ()))
+    is_long = end.seq - after > event_blocks.SIZE
+    through = after - after % event_blocks.SIZE + event_blocks.SIZE if is_long else end.seq
+    if through - after == event_blocks.SIZE:
+        excerpt = Excerpt(end, after, *event_blocks.read(end.run, after))
+    else:
+        excerpt = Excerpt(end, after, *(queries.events(end.run, after, through) if after < through else ()))
     if excerpt.through < through:
         raise changes.no_run()  # retention is removing it
     return excerpt

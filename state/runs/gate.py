@@ -12,7 +12,7 @@ from state.deployments import turns
 from state.deployments.models import Deployment, Protection, Status
 from state.deployments.rules import ADMITTED, PLAN, PREVIEW, slug_of
 from state.deployments.starters import Starter
-from state.runs import changes, deploying
+from state.runs import deploying
 from state.runs.models import Job
 from state.runs.rules import RunState
 from state.runs.standings import Standings
@@ -34,18 +34,16 @@ class AnyJob(Protocol):
     def status(self) -> str: ...
 
 
-def lock_run_for_work(access: Access, project_id: str, run_id: str) -> RunState:
+def require_starter(access: Access, run: RunState) -> None:
     """For the job verbs and all that rests on a lease. In a protected run those are the starter's alone.
 
     Otherwise a stranger could take an approved job, or fake the tests before it.
     """
-    run = changes.lock_run(project_id, run_id)
     if run.may_be_gated:
         run.starter_key = run.starter_key or deploying.adopt(run.id)
-        if Starter.of(access).key != run.starter_key and (protected := protected_deployments(run.id, project_id)):
+        if Starter.of(access).key != run.starter_key and (protected := protected_deployments(run.id, run.project_id)):
             message = f"This run deploys to {min(protected)}, which is protected, so only its starter may work on it."
             raise errors.forbidden(message, reason="not_the_starter", environment=min(protected))
-    return run
 
 
 def protected_deployments(run_key: int, project_id: str) -> dict[str, Deployment]:

@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 
 from django.conf import settings
-from django.db import transaction
 
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Project
 from orunbase.core import clock, errors
 from orunbase.core.jsontext import json_text
 from orunbase.core.units import KIB
-from state.runs import gate, logs, memos, queries, rules
+from state.runs import changes, gate, logs, memos, queries, rules
 from state.runs.changes import Change
-from state.runs.models import EarlierCompletion, Job
+from state.runs.models import Job
 from state.runs.rules import JobState
+from state.runs.verbs import JobVerb
 
 MAX_ERROR_BYTES = 16 * KIB
 
@@ -44,9 +45,11 @@ def _lost(job: JobState | None) -> errors.ApiError:
     return errors.ApiError(409, "lease_lost", f"This runner does not hold the lease: {state}.")
 
 
-@transaction.atomic
-def renew(access: Access, project: Project, lease: Lease) -> datetime:
-    change, job = Change.of_job(access.actor, gate.lock_run_for_work(access, project.id, lease.run_id), lease.job_id)
+def renewing(access: Access, project: Project, lease: Lease) -> JobVerb[datetime]:
+    return JobVerb(access, project.id, lease.run_id, lease.job_id, partial(_renew, lease))
+
+
+def _renew(lease: Lease, change: Change, job: JobState) -> datetime:
     if not job.is_leased_to(lease.runner_id, lease.epoch):
         raise _lost(job)
     return extend(change, job)
@@ -60,10 +63,12 @@ def extend(change: Change, job: JobState) -> datetime:
     return expires_at
 
 
-@transaction.atomic
-def complete(access: Access, project: Project, lease: Lease, outcome: Outcome) -> int:
-    """Returns the number of the event that reports it. A repeat changes nothing."""
-    change, job = Change.of_job(access.actor, gate.lock_run_for_work(access, project.id, lease.run_id), lease.job_id)
+def completing(access: Access, project: Project, lease: Lease, outcome: Outcome) -> JobVerb[int]:
+    """Its result is the number of the event that reports it. A repeat changes nothing."""
+    return JobVerb(access, project.id, lease.run_id, lease.job_id, partial(_complete, lease, outcome))
+
+
+def _complete(lease: Lease, outcome: Outcome, change: Change, job: JobState) -> int:
     if not job.is_leased_to(lease.runner_id, lease.epoch):
         return _earlier_completion(job, lease)
     if outcome.status == rules.SUCCEEDED:
@@ -89,19 +94,18 @@ def report_failure(change: Change, job: JobState, reason: str, error_text: str) 
 def _earlier_completion(job: JobState, lease: Lease) -> int:
     if job.completed_seq and job.is_attempt_of(lease.runner_id, lease.epoch):
         return job.completed_seq
-    accepted = EarlierCompletion.objects.filter(job_id=job.id, runner_id=lease.runner_id)
-    earlier = (accepted if lease.epoch is None else accepted.filter(attempt=lease.epoch)).last()
-    if earlier is None:
+    if (seq := queries.earlier_completion(job.id, lease.runner_id, lease.epoch)) is None:
         raise _lost(job)
-    return earlier.seq
+    return seq
 
 
 def lock_live_lease(
     project: Project, *, run_id: str, job_id: str, runner_id: str, lease_epoch: int, access: Access
 ) -> Job:
     """The job of a live lease that this actor took. It stays live until the caller's transaction ends."""
-    run = gate.lock_run_for_work(access, project.id, run_id)
-    job, _ = queries.job_and_now(run.id, job_id) or (None, None)
+    run = changes.lock_run(project.id, run_id)
+    gate.require_starter(access, run)
+    job, _ = queries.job_and_now(run, job_id) or (None, None)
     epoch = None if job and job.epochless and lease_epoch == 0 else lease_epoch
     if job is None or not job.is_leased_to(runner_id, epoch) or job.holder_id != access.actor.id:
         raise _lost(job)

@@ -1,16 +1,19 @@
 """Job logs: chunks of text, appended by a job's holder and read as one."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from django.db import transaction
-from django.db.models import F, Min
+from django.db.models import Min
 
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Project
-from orunbase.core import errors
+from orunbase.core import errors, sql
 from orunbase.core.units import MIB
-from state.runs import changes, gate, queries, rules
-from state.runs.models import Job, LogChunk, Run
+from state.runs import changes, queries, rules
+from state.runs.changes import Change
+from state.runs.models import Job
+from state.runs.rules import JobState
+from state.runs.verbs import JobVerb
 
 MAX_CHUNK_BYTES = MIB
 MAX_JOB_BYTES = 256 * MIB
@@ -34,45 +37,38 @@ def cut(text: str, max_bytes: int) -> str:
     return decode(content[:max_bytes])
 
 
-def append(access: Access, project: Project, run_id: str, job_id: str, *, runner_id: str, text: str) -> int:
-    """The last holder may append too, as the CLI can flush after it has completed the job."""
+def appending(access: Access, project: Project, run_id: str, job_id: str, *, runner_id: str, text: str) -> JobVerb[int]:
     content = encode(text)
     if len(content) > MAX_CHUNK_BYTES:
         raise errors.too_large("The log content", MAX_CHUNK_BYTES)
-    with transaction.atomic():
-        run = gate.lock_run_for_work(access, project.id, run_id)
-        job = _job(run.id, job_id)
-        if job.runner_id != runner_id:
-            raise errors.ApiError(409, "lease_lost", "Only the job's current or last holder may append to its log.")
-        if job.log_bytes + len(content) > MAX_JOB_BYTES:
-            raise errors.too_large("The job's log", MAX_JOB_BYTES)
-        LogChunk.objects.create(
-            job=job, seq=job.log_chunks, attempt=_last_held(job), size=len(content), content=content
-        )
-        grown = {"log_chunks": F("log_chunks") + 1, "log_bytes": F("log_bytes") + len(content)}
-        Job.objects.filter(pk=job.pk).update(**grown)
-        Run.objects.filter(pk=run.id).update(**grown)
+    return JobVerb(access, project.id, run_id, job_id, partial(_append, runner_id, content))
+
+
+def _append(runner_id: str, content: bytes, change: Change, job: JobState) -> int:
+    """The last holder may append too, as the CLI can flush after it has completed the job."""
+    if job.runner_id != runner_id:
+        raise errors.ApiError(409, "lease_lost", "Only the job's current or last holder may append to its log.")
+    if job.log_bytes + len(content) > MAX_JOB_BYTES:
+        raise errors.too_large("The job's log", MAX_JOB_BYTES)
+    for write in queries.appending_to_log(change.run.id, job, _last_held(job), content):
+        sql.defer(write)
     return job.log_chunks
 
 
-def _last_held(job: Job) -> int:
+def _last_held(job: JobState) -> int:
     """An expiry raises the attempt before anyone has claimed it."""
     claimed = job.started_at is not None and not job.memoized
     return job.attempt if claimed else job.attempt - 1
-
-
-def _job(run: int, job_id: str) -> Job:
-    job = Job.objects.defer("deps", "error_json").filter(run_id=run, name=job_id).first()
-    if job is None:
-        raise changes.no_job()
-    return job
 
 
 def find_job(project: Project, run_id: str, job_id: str) -> Job:
     end = queries.log_end(project.id, run_id)
     if end is None:
         raise changes.no_run()
-    return _job(end.run, job_id)
+    job = Job.objects.defer("deps", "error_json").filter(run_id=end.run, name=job_id).first()
+    if job is None:
+        raise changes.no_job()
+    return job
 
 
 def is_complete(job: Job) -> bool:

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from orunbase.core import contention, sql
+from orunbase.core.shared_reads import shared
 from state.deployments.rules import BARRED
 from state.runs.rules import JobState, RunState
 
@@ -25,9 +26,14 @@ _NAMED_RUN = "runs_run WHERE ulid = %s AND project_id = %s AND NOT retired"
 _COMPUTED = {"may_be_gated": "EXISTS (SELECT 1 FROM deployments_protection p WHERE p.project_id = runs_run.project_id)"}
 _LOCK_RUN = f"""SELECT {", ".join(_COMPUTED.get(name, name) for name in _RUN)}
                 FROM {_NAMED_RUN} AND {contention.BRIEFLY} {sql.FOR_UPDATE}"""
-_READ_JOB = f"SELECT {', '.join(_JOB)}, {sql.NOW} FROM runs_job WHERE run_id = %s AND name = %s"
+_READ_JOB = f"""SELECT {", ".join(_JOB)}, {sql.NOW} FROM runs_job
+                WHERE run_id = (SELECT id FROM {_NAMED_RUN}) AND name = %s"""
 _SAVE_RUN = f"UPDATE runs_run SET unreported = TRUE, {', '.join(f'{name} = %s' for name in _RUN_CHANGES)} WHERE id = %s"
 _SAVE_JOB = f"UPDATE runs_job SET {', '.join(f'{name} = %s' for name in _JOB_CHANGES)} WHERE id = %s"
+
+
+def locking_run(project_id: str, run_id: str) -> sql.Statement:
+    return _LOCK_RUN, (run_id, project_id)
 
 
 def lock_run(project_id: str, run_id: str) -> RunState | None:
@@ -35,32 +41,59 @@ def lock_run(project_id: str, run_id: str) -> RunState | None:
     return RunState(*found) if found else None
 
 
-def job_and_now(run: int, name: str) -> tuple[JobState, datetime] | None:
-    """Not joined to `lock_run`: after waiting for the lock, PostgreSQL would give the job as it was before."""
-    found = sql.row(_READ_JOB, run, name)
-    return (JobState(*found[:-1]), found[-1]) if found else None
+def reading_job(project_id: str, run_id: str, name: str) -> sql.Statement:
+    """Not joined to the lock: after waiting for that, PostgreSQL would give the job as it was before."""
+    return _READ_JOB, (run_id, project_id, name)
 
 
-def saving_run(run: RunState) -> sql.Write:
+def as_job_and_now(found: sql.Row) -> tuple[JobState, datetime]:
+    return JobState(*found[:-1]), found[-1]
+
+
+def job_and_now(run: RunState, name: str) -> tuple[JobState, datetime] | None:
+    found = sql.row(_READ_JOB, run.ulid, run.project_id, name)
+    return as_job_and_now(found) if found else None
+
+
+def saving_run(run: RunState) -> sql.Statement:
     return _SAVE_RUN, (*_run_changes(run), run.id)
 
 
-def saving_seq(run: RunState) -> sql.Write:
+def saving_seq(run: RunState) -> sql.Statement:
     """For a change that moves only `seq`. `saving_run` would make SQLite update the indexes on all that it sets."""
     return "UPDATE runs_run SET seq = %s WHERE id = %s", (run.seq, run.id)
 
 
-def saving_job(job: JobState) -> sql.Write:
+def saving_job(job: JobState) -> sql.Statement:
     job.memoized, job.epochless = bool(job.memoized), bool(job.epochless)
     return _SAVE_JOB, (*_job_changes(job), job.id)
 
 
-def saving_deadline(job: JobState) -> sql.Write:
+def saving_deadline(job: JobState) -> sql.Statement:
     return "UPDATE runs_job SET lease_expires_at = %s WHERE id = %s", (job.lease_expires_at, job.id)
 
 
-def appending_event(run: int, seq: int, body: str) -> sql.Write:
+def appending_event(run: int, seq: int, body: str) -> sql.Statement:
     return "INSERT INTO runs_event (run_id, seq, body) VALUES (%s, %s, %s)", (run, seq, body)
+
+
+def appending_to_log(run: int, job: JobState, attempt: int, content: bytes) -> list[sql.Statement]:
+    chunk = "INSERT INTO runs_logchunk (job_id, seq, attempt, size, content) VALUES (%s, %s, %s, %s, %s)"
+    grown = "SET log_chunks = log_chunks + 1, log_bytes = log_bytes + %s WHERE id = %s"
+    return [
+        (chunk, (job.id, job.log_chunks, attempt, len(content), content)),
+        (f"UPDATE runs_job {grown}", (len(content), job.id)),
+        (f"UPDATE runs_run {grown}", (len(content), run)),
+    ]
+
+
+def earlier_completion(job: int, runner_id: str, attempt: int | None) -> int | None:
+    """The event of that runner's last accepted completion, of this attempt if one is named."""
+    found = sql.rows(
+        "SELECT attempt, seq FROM runs_earliercompletion WHERE job_id = %s AND runner_id = %s ORDER BY id DESC",
+        *(job, runner_id),
+    )
+    return next((seq for its_attempt, seq in found if attempt in (None, its_attempt)), None)
 
 
 def insert_events(run: int, events: Iterable[tuple[int, str]]) -> None:
@@ -114,9 +147,15 @@ class LogEnd(NamedTuple):
     failed: int  # canceled jobs too
 
 
+@shared
 def log_end(project_id: str, run_id: str) -> LogEnd | None:
     found = sql.row(f"SELECT id, status, seq, finished_at, runnable, failed FROM {_NAMED_RUN}", run_id, project_id)
     return LogEnd._make(found) if found else None
+
+
+def event(run: int, seq: int) -> str:
+    found = sql.row("SELECT body FROM runs_event WHERE run_id = %s AND seq = %s", run, seq)
+    return found[0] if found else ""
 
 
 def events(run: int, after: int, through: int) -> tuple[int, bytes]:
@@ -129,6 +168,7 @@ def events(run: int, after: int, through: int) -> tuple[int, bytes]:
     return count, joined or b""
 
 
+@shared
 def runnable_names(run: int) -> bytes:
     return _names_as_json(run, "status = 'queued' AND waiting_on = 0")
 

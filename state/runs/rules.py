@@ -1,7 +1,8 @@
 """A run and a job as the verbs see them, and the rules over them that need no database."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
+from operator import attrgetter
 
 # Plain strings, as the verbs compare them on every request. The models' choices have the same values.
 QUEUED, CLAIMED, SUCCEEDED = "queued", "claimed", "succeeded"
@@ -37,6 +38,12 @@ class RunState:
     failed: int
     seq: int
 
+    def copy(self) -> "RunState":
+        return RunState(*_run_values(self))
+
+
+_run_values = attrgetter(*(field.name for field in fields(RunState)))
+
 
 @dataclass(slots=True)
 class JobState:
@@ -45,6 +52,8 @@ class JobState:
     component: str
     environment: str
     waiting_on: int
+    log_chunks: int
+    log_bytes: int
     status: str
     attempt: int
     expiries: int

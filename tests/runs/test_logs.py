@@ -1,6 +1,6 @@
 import pytest
 
-from state.runs import event_log, logs
+from state.runs import event_blocks, logs
 from state.runs.models import Job, LogChunk
 from tests.runs.helpers import bare, start_run
 from tests.runs.test_expiry import sweep_past_deadline
@@ -71,7 +71,7 @@ def test_the_event_log_returns_everything_after_a_position(run, monkeypatch):
     assert len({event["idempotencyKey"] for event in whole["events"]}) == 8
     assert run.log(8) == {"events": [], "head": {"seq": 8}, "next": 8, "open": True}
     assert run.log(99)["next"] == 99
-    monkeypatch.setattr(event_log, "BATCH", 3)
+    monkeypatch.setattr(event_blocks, "SIZE", 3)
     assert run.log() == whole
     assert run.log(5)["events"] == whole["events"][5:]
 

@@ -36,12 +36,12 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def eventually(check, seconds=30, what="the condition"):
+def eventually(check, seconds=30, what="the condition", every=0.05):
     """Poll until `check` returns something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(every)
     return result
 
 

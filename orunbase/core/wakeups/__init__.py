@@ -3,7 +3,9 @@
 A hint may be lost or come for nothing: the database is the truth, and waiters also poll it slowly.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 
 from django.db import transaction
@@ -14,11 +16,32 @@ from orunbase.core.wakeups import pipes, postgres
 MAX_PARTS = 50
 
 _transport = postgres if sql.POSTGRES else pipes
+_gathered: ContextVar[set[str] | None] = ContextVar("gathered", default=None)
 
 
 def announce(*hints: str) -> None:
     """Send hints once the transaction has committed."""
-    transaction.on_commit(partial(_transport.send, hints), robust=True)
+    transaction.on_commit(partial(_send, hints), robust=True)
+
+
+def _send(hints: Collection[str]) -> None:
+    if (gathered := _gathered.get()) is None:
+        _transport.send(list(hints))
+    else:
+        gathered.update(hints)
+
+
+@contextmanager
+def together() -> Iterator[None]:
+    """What is announced and committed inside goes out at the end, each hint once."""
+    gathered: set[str] = set()
+    previous = _gathered.set(gathered)
+    try:
+        yield
+    finally:
+        _gathered.reset(previous)
+    if gathered:
+        announce(*gathered)
 
 
 def hint(topic: str, parts: Collection[object] = ()) -> str:

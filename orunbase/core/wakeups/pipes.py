@@ -16,6 +16,7 @@ from orunbase.core.keyfiles import make_private_folder
 logger = logging.getLogger(__name__)
 
 PIPE_CAPACITY = 2**16
+HINTS_IN_A_WRITE = 4  # a pipe keeps a write whole only up to 4 KiB
 
 
 def _folder() -> Path:
@@ -28,14 +29,15 @@ def send(hints: Sequence[str]) -> None:
     with suppress(FileNotFoundError):
         for name in os.listdir(folder):
             if not name.startswith("."):
-                _write(f"{folder}/{name}", f"{' '.join(hints)} ".encode())
+                _write(f"{folder}/{name}", hints)
 
 
-def _write(path: str, message: bytes) -> None:
+def _write(path: str, hints: Sequence[str]) -> None:
     try:
         pipe = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
         try:
-            os.write(pipe, message)
+            for first in range(0, len(hints), HINTS_IN_A_WRITE):
+                os.write(pipe, f"{' '.join(hints[first : first + HINTS_IN_A_WRITE])} ".encode())
         finally:
             os.close(pipe)
     except OSError as failure:

@@ -68,7 +68,7 @@ def _keep_sending(outbox: "queue.SimpleQueue[Sequence[str]]") -> None:
                 if database is None or database.closed:
                     database = Link.connect(**_connection_options())
                     database.answer_seconds = CHECK_SECONDS
-                    database.execute(f"{_keepalives()}; SET synchronous_commit = off", prepare=False)
+                    database.execute(f"{_keepalives()}; SET synchronous_commit = off")
                 for payload in textwrap.wrap(" ".join(hints), MAX_PAYLOAD, break_on_hyphens=False):
                     database.execute("SELECT pg_notify(%s, %s)", [CHANNEL, payload])
                 if database.is_read_only:
@@ -111,7 +111,7 @@ class Listener:
             await asyncio.sleep(RECONNECT_SECONDS)
 
     async def _hear(self, database: _AsyncLink) -> None:
-        await database.execute(f"{_keepalives()}; LISTEN {CHANNEL}", prepare=False)
+        await database.execute(f"{_keepalives()}; LISTEN {CHANNEL}")
         self._on_gap()
         # A dead connection is as silent as one with no news, so it is asked something every few seconds.
         while await (await database.execute("SHOW transaction_read_only")).fetchone() == ("off",):

@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from django.http import HttpResponse
 
 from orunbase.accounts.models import MAX_CLAIM_WAIT_SECONDS
+from orunbase.api.pending import Answer, Pending
 from orunbase.api.tenant_views import StateView
 from orunbase.api.waiting import STOPPING, Wait, Watch
 from orunbase.core import metrics
@@ -42,8 +44,11 @@ class Claiming:
         self._at_the_gate_since: float | None = None
         self._marked: Refused | None = None
 
-    def attempt(self, *, is_last: bool = False) -> HttpResponse:
-        decision = claims.decide(self._view.access, self._view.project, self._claim)
+    def attempt(self, *, is_last: bool = False) -> Pending:
+        verb = claims.claiming(self._view.access, self._view.project, self._claim)
+        return Pending(self._view, verb, partial(self._answer_or_hold, is_last=is_last))
+
+    def _answer_or_hold(self, decision: ClaimResult, *, is_last: bool) -> HttpResponse:
         if is_last or not (isinstance(decision, Refused) and decision.reason in (*holds.HOLDABLE, GATED)):
             return self._answer(decision)
         self._arrived_at = self._arrived_at or decision.at
@@ -52,7 +57,7 @@ class Claiming:
         if (seconds := min(self._seconds_left(decision, waited), self._longest - waited)) <= 0:
             return self._answer(decision)
 
-        def resume(verdict: object) -> HttpResponse:
+        def resume(verdict: object) -> Answer:
             if verdict is STOPPING:
                 return self._answer(decision)
             self._view.check_access_again()

@@ -6,6 +6,7 @@ from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from rest_framework.request import Request
 
 from orunbase.api import paging, replies
+from orunbase.api.pending import Pending
 from orunbase.api.shapes import described, enveloped, number
 from orunbase.api.tenant_views import StateView
 from orunbase.api.views import endpoint
@@ -26,11 +27,12 @@ class JobLog(StateView):
         body=LogAppendSerializer,
         example={"runnerId": "runner-1", "content": "Deploying orders\n"},
     )
-    @endpoint("state.run.write", max_body=7 * MIB)
-    def append(self, request: Request, run_id: str, job_id: str) -> HttpResponse:
+    @endpoint("state.run.write", max_body=7 * MIB, batched=True)
+    def append(self, request: Request, run_id: str, job_id: str) -> Pending:
         body = self.valid_body(LogAppendSerializer)
-        seq = logs.append(self.access, self.project, run_id, job_id, runner_id=body["runnerId"], text=body["content"])
-        return replies.envelope({"seq": seq})
+        runner_id, text = body["runnerId"], body["content"]
+        verb = logs.appending(self.access, self.project, run_id, job_id, runner_id=runner_id, text=text)
+        return Pending(self, verb, lambda seq: replies.envelope({"seq": seq}))
 
     @described("A job's log", enveloped(content=str, nextSeq=int, complete=bool), query={"fromSeq": number(0)})
     @endpoint("state.run.read")

@@ -45,7 +45,7 @@ class Progress(StateView):
     tag = RUNS
 
     @described("The ids of the jobs that can be claimed", {"jobs": [str]})
-    @endpoint("state.run.read", urgent=True)
+    @endpoint("state.run.read", urgent=True, batched=True)
     def frontier(self, request: Request, run_id: str) -> HttpResponse:
         end = event_log.log_end(self.project.id, run_id)
         if (end.failed if end.status == rules.CANCELED else end.runnable) > LIGHT_FRONTIER:

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.http import HttpResponse
 from rest_framework.request import Request
 
+from orunbase.api.pending import Pending
 from orunbase.api.replies import bare, envelope
 from orunbase.api.shapes import (
     TIME,
@@ -89,7 +90,7 @@ class JobVerbs(StateView):
         headers={"Idempotency-Key": str},
     )
     @endpoint("state.run.write", lease=True)
-    def claim(self, request: Request, run_id: str, job_id: str) -> HttpResponse:
+    def claim(self, request: Request, run_id: str, job_id: str) -> Pending:
         body = self.valid_body(serializers.ClaimSerializer)
         input_hash = body["jobInputHash"] if body["hermetic"] else ""
         claim = Claim(run_id, job_id, body["runnerId"], bool(body["retry"]), input_hash or "")
@@ -101,10 +102,10 @@ class JobVerbs(StateView):
         "Renew a lease", _TERMS, body=serializers.LeaseSerializer, example={"runnerId": "runner-1", "leaseEpoch": 1}
     )
     @endpoint("state.run.write", lease=True)
-    def heartbeat(self, request: Request, run_id: str, job_id: str) -> HttpResponse:
+    def heartbeat(self, request: Request, run_id: str, job_id: str) -> Pending:
         body = self.valid_body(serializers.LeaseSerializer)
         lease = Lease(run_id, job_id, body["runnerId"], body["leaseEpoch"])
-        return bare(_terms(leases.renew(self.access, self.project, lease)))
+        return Pending(self, leases.renewing(self.access, self.project, lease), lambda until: bare(_terms(until)))
 
     @described(
         "End a job",
@@ -113,13 +114,13 @@ class JobVerbs(StateView):
         example={"runnerId": "runner-1", "leaseEpoch": 1, "outcome": "succeeded"},
     )
     @endpoint("state.run.write", lease=True)
-    def complete(self, request: Request, run_id: str, job_id: str) -> HttpResponse:
+    def complete(self, request: Request, run_id: str, job_id: str) -> Pending:
         body = self.valid_body(serializers.CompletionSerializer)
         lease = Lease(run_id, job_id, body["runnerId"], body["leaseEpoch"])
         outcome = Outcome(
             body["outcome"], body["resultDigest"] or "", body["jobInputHash"] or "", body["errorText"] or ""
         )
-        return bare({"seq": leases.complete(self.access, self.project, lease, outcome)})
+        return Pending(self, leases.completing(self.access, self.project, lease, outcome), lambda n: bare({"seq": n}))
 
 
 class Contract1JobVerbs(StateView):
@@ -133,16 +134,16 @@ class Contract1JobVerbs(StateView):
         headers={"Idempotency-Key": str},
     )
     @endpoint("state.run.write", lease=True)
-    def claim(self, request: Request, run_id: str, job_id: str) -> HttpResponse:
+    def claim(self, request: Request, run_id: str, job_id: str) -> Pending:
         claim = Claim(run_id, job_id, self.valid_body(serializers.RunnerSerializer)["runnerId"], epochless=True)
         waits: dict[str, Any] = {"wait": None, "usual_wait": 0, "longest": CONTRACT_1_HOLD_SECONDS}
         return Claiming(self, claim, _contract_1_claim_reply, **waits).attempt()
 
     @described("Renew a lease", enveloped(_TERMS), body=serializers.RunnerSerializer, example={"runnerId": "runner-1"})
     @endpoint("state.run.write", lease=True)
-    def heartbeat(self, request: Request, run_id: str, job_id: str) -> HttpResponse:
+    def heartbeat(self, request: Request, run_id: str, job_id: str) -> Pending:
         lease = Lease(run_id, job_id, self.valid_body(serializers.RunnerSerializer)["runnerId"], None)
-        return envelope(_terms(leases.renew(self.access, self.project, lease)))
+        return Pending(self, leases.renewing(self.access, self.project, lease), lambda until: envelope(_terms(until)))
 
     @described(
         "End a job",
@@ -151,8 +152,8 @@ class Contract1JobVerbs(StateView):
         example={"runnerId": "runner-1", "status": "succeeded"},
     )
     @endpoint("state.run.write", lease=True)
-    def update(self, request: Request, run_id: str, job_id: str) -> HttpResponse:
+    def update(self, request: Request, run_id: str, job_id: str) -> Pending:
         body = self.valid_body(serializers.UpdateSerializer)
         outcome = Outcome(body["status"], error_text=body["errorText"] or "")
-        leases.complete(self.access, self.project, Lease(run_id, job_id, body["runnerId"], None), outcome)
-        return envelope({})
+        lease = Lease(run_id, job_id, body["runnerId"], None)
+        return Pending(self, leases.completing(self.access, self.project, lease, outcome), lambda _: envelope({}))

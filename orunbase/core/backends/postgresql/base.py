@@ -4,19 +4,19 @@ import math
 import select
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from typing import Any
 
 import psycopg
 from django.db import Error
 from django.db.backends.postgresql import base, schema
 
+from orunbase.core.backends.plain import Outcome, PlainStatements, Statement
 from orunbase.core.backends.postgresql import link
 from orunbase.core.backends.postgresql.link import Link
+from orunbase.core.backends.postgresql.pipeline import Pipeline
 
-KEPT_CURSORS = 100
 POOLED_SECONDS = 1
 BRIEF_WAIT = "100ms"
 # How long a transaction may wait for its client, and so how long a silent one keeps its locks.
@@ -36,7 +36,7 @@ class SchemaEditor(schema.DatabaseSchemaEditor):
         """Prefixes are matched as ranges, so a second index for LIKE would only slow writes."""
 
 
-class DatabaseWrapper(base.DatabaseWrapper):
+class DatabaseWrapper(PlainStatements, base.DatabaseWrapper):
     SchemaEditorClass = SchemaEditor
     _keep_until = math.inf
     # Of the whole process. A command may take its time, while a worker must never be what others wait for.
@@ -45,7 +45,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def get_connection_params(self) -> dict[str, Any]:
         seconds = WORKER_LOSS_SECONDS if self.is_worker else COMMAND_LOSS_SECONDS
-        return link.keepalives(seconds) | super().get_connection_params()
+        # Once psycopg has prepared a statement, each rollback of its own drops all of them, the Pipeline's too.
+        return link.keepalives(seconds) | super().get_connection_params() | {"prepare_threshold": None}
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Link:
         # Or each of the requests that have queued meanwhile would wait for a timeout of its own.
@@ -75,19 +76,21 @@ class DatabaseWrapper(base.DatabaseWrapper):
             "orunbase.brief_wait": BRIEF_WAIT if self.is_worker else 0,
         }
         statements = "".join(f"SET {name} = '{value}'; " for name, value in session.items())
-        self.connection.execute(statements + link.server_keepalives(self.get_connection_params()), prepare=False)
+        self.connection.execute(statements + link.server_keepalives(self.get_connection_params()))
         # A pooler makes up its own process id. Once it is full, clients wait until another leaves, so they take turns.
-        (process,) = self.connection.execute("SELECT pg_backend_pid()", prepare=False).fetchone()
+        (process,) = self.connection.execute("SELECT pg_backend_pid()").fetchone()
         is_pooled = process != self.connection.info.backend_pid
         self._keep_until = time.monotonic() + POOLED_SECONDS if is_pooled else math.inf
-        # One cursor for each statement: the driver then sets up its types once, and the server plans it once.
-        self._cursor_for = lru_cache(KEPT_CURSORS)(lambda statement: psycopg.Cursor(self.connection))
+        self._pipeline = Pipeline(self.connection)
 
-    def run_plain(self, statement: str, params: tuple[Any, ...]) -> tuple[list[Any], int]:
-        cursor: Any = self._cursor_for(statement).execute(statement, params, binary=True)
-        outcome = [] if cursor.rownumber is None else cursor.fetchall(), cursor.rowcount
-        cursor.pgresult.clear()  # or the kept cursor would keep its last result too
-        return outcome
+    def send(self, statements: Sequence[Statement]) -> list[Outcome]:
+        return self._pipeline.send(statements)
+
+    def _commit(self) -> None:
+        if self._deferred:
+            self.run_plain([("COMMIT", ())])
+        else:
+            super()._commit()
 
     @contextmanager
     def exclusive(self, name: str, *, may_idle: bool) -> Iterator[None]:

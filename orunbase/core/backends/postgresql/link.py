@@ -7,6 +7,13 @@ import psycopg
 ANSWER_SECONDS = 60
 KEEPALIVE_SECONDS = 2
 
+_ENDINGS: dict[type[Exception], str] = {
+    psycopg.errors.ReadOnlySqlTransaction: "The server has become read-only.",
+    psycopg.errors.IdleInTransactionSessionTimeout: (
+        "This process kept a transaction waiting for too long, so the server rolled it back."
+    ),
+}
+
 
 def keepalives(seconds: int) -> dict[str, int]:
     """libpq's options that end a connection once its packets have been lost for so long."""
@@ -34,13 +41,19 @@ class Link(psycopg.Connection[Any]):
         try:
             return super().wait(gen, interval, self.answer_seconds)
         except psycopg.errors._WaitTimeout:
-            cause = f"The server did not answer within {self.answer_seconds} s."
-        except psycopg.errors.ReadOnlySqlTransaction:
-            cause = "The server has become read-only."
-        except psycopg.errors.IdleInTransactionSessionTimeout:
-            cause = "This process kept a transaction waiting for too long, so the server rolled it back."
-        self.close()
-        raise psycopg.OperationalError(cause)
+            raise self.explained(self.silence(), is_lost=True) from None
+        except tuple(_ENDINGS) as failure:
+            raise self.explained(failure) from None
+
+    def silence(self) -> psycopg.Error:
+        return psycopg.OperationalError(f"The server did not answer within {self.answer_seconds} s.")
+
+    def explained(self, failure: Exception, *, is_lost: bool = False) -> Exception:
+        """The error to raise. One that leaves the connection useless closes it, and counts as an outage."""
+        if cause := _ENDINGS.get(type(failure), str(failure) if is_lost else ""):
+            self.close()
+            return psycopg.OperationalError(cause)
+        return failure
 
     @property
     def is_read_only(self) -> bool:

@@ -8,7 +8,7 @@ import fcntl
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cache, lru_cache
@@ -17,6 +17,7 @@ from typing import Any
 
 from django.db.backends.sqlite3 import base
 
+from orunbase.core.backends.plain import Outcome, PlainStatements, Statement
 from orunbase.core.keyfiles import create_private, make_private_folder, open_private
 
 # Plain SQL then takes and gives aware times, as it does on PostgreSQL, in the ORM's own format.
@@ -59,7 +60,7 @@ def _locked(path: str) -> Iterator[None]:
         yield
 
 
-class DatabaseWrapper(base.DatabaseWrapper):
+class DatabaseWrapper(PlainStatements, base.DatabaseWrapper):
     _held: WriterQueue | None = None
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> sqlite3.Connection:
@@ -82,9 +83,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
         with _locked(f"{self.settings_dict['NAME']}-{name}"):
             yield
 
-    def run_plain(self, statement: str, params: tuple[Any, ...]) -> tuple[list[Any], int]:
-        cursor = self.connection.execute(_with_question_marks(statement, len(params)), params)
-        return cursor.fetchall(), cursor.rowcount
+    def send(self, statements: Sequence[Statement]) -> list[Outcome]:
+        outcomes = []
+        for text, params in statements:
+            cursor = self.connection.execute(_with_question_marks(text, len(params)), params)
+            outcomes.append((cursor.fetchall(), cursor.rowcount))
+        return outcomes
 
     def allow_long_work(self) -> None:
         """Nothing here has a time limit."""
@@ -114,17 +118,17 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def _commit(self) -> None:
         # After a failed commit Django rolls back, and that frees the queue.
-        super()._commit()  # type: ignore[misc]
+        super()._commit()
         self._leave_queue()
 
     def _rollback(self) -> None:
         try:
-            super()._rollback()  # type: ignore[misc]
+            super()._rollback()
         finally:
             self._leave_queue()
 
     def _close(self) -> None:
         try:
-            super()._close()  # type: ignore[misc]
+            super()._close()
         finally:
             self._leave_queue()

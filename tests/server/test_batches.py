@@ -1,0 +1,187 @@
+"""Calls that share a batch get what they would have got one after another."""
+
+import json
+import random
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import psycopg
+import pytest
+from django.db import OperationalError, connections
+
+from orunbase.accounts.models import Token
+from orunbase.core import clock, sql
+from orunbase.server import batches
+from state.runs import leases
+from tests.records.helpers import CLAIM, Agent
+from tests.runs.helpers import bare, start_run
+from tests.runs.replay import assert_log_explains
+from tests.support.programs import eventually
+from tests.support.tenant import Tenant
+from tests.support.threaded import threaded_server
+
+PLAN = {"a": [], "b": [], "c": ["a"], "d": ["a", "b"], "e": ["c", "d"]}
+
+
+@pytest.fixture
+def acme(transactional_db, monkeypatch):
+    monkeypatch.setattr(type(connections["default"]), "is_worker", True, raising=False)
+    with threaded_server() as server:
+        yield Tenant("acme", "bakery", server.api)
+
+
+def start_together(threads, calls):
+    """Queues them in this order, and only then lets their batch begin."""
+    held, futures = [], []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(batches, "_next_batch", lambda *args: held.append(args))
+        for count, call in enumerate(calls, 1):
+            futures.append(threads.submit(call))
+            eventually(lambda count=count: held and len(batches._queues[held[0][1]]) == count, every=0.001)
+    [(pool, key)] = held
+    batches._queues[key][0].answer.get_loop().call_soon_threadsafe(batches._next_batch, pool, key)
+    return futures
+
+
+def in_one_batch(*calls):
+    with ThreadPoolExecutor(len(calls)) as threads:
+        return [future.result(20) for future in start_together(threads, calls)]
+
+
+def leased_runs(acme, count):
+    runs = [start_run(acme.state, {"a": []}) for _ in range(count)]
+    for run in runs:
+        run.claim("a")
+    return runs
+
+
+def timeless(value):
+    if isinstance(value, list):
+        return list(map(timeless, value))
+    if not isinstance(value, dict):
+        return value
+    varying = ("at", "requestId", "runId", "idempotencyKey", "planDigest")
+    return {name: timeless(inner) for name, inner in value.items() if name not in varying and not name.endswith("At")}
+
+
+def random_verb(chance):
+    job, body = chance.choice([*PLAN, "unknown"]), {"runnerId": chance.choice(["one"] * 7 + ["two"])}
+    verb = chance.choice([":claim", ":claim", ":heartbeat", ":complete", ":complete"])
+    outcome = chance.choice(["succeeded"] * 4 + ["failed"])
+    return job, verb, body | {"retry": True, "leaseEpoch": chance.choice([1, 1, 1, 2]), "outcome": outcome}
+
+
+def test_any_batch_of_verbs_ends_as_the_same_verbs_do_one_by_one(acme):
+    for seed in range(3):
+        chance = random.Random(seed)
+        twins = [(start_run(acme.state, PLAN), start_run(acme.state, PLAN)) for _ in range(2)]
+        script = [(chance.choice(twins), *random_verb(chance)) for _ in range(batches.MAX_CALLS)]
+        expected = [alone.verb(job, verb, **body) for (alone, _), job, verb, body in script]
+        got = in_one_batch(*(partial(batched.verb, job, verb, **body) for (_, batched), job, verb, body in script))
+        assert [(r.status_code, timeless(r.json())) for r in got] == [
+            (r.status_code, timeless(r.json())) for r in expected
+        ]
+        for alone, batched in twins:
+            assert timeless(batched.log()) == timeless(alone.log())
+            assert timeless(batched.jobs()) == timeless(alone.jobs())
+            assert_log_explains(batched)
+
+
+def test_a_claim_sees_the_completion_before_it_in_its_batch(acme):
+    run = start_run(acme.state, PLAN)
+    run.claim("a")
+    _, granted = in_one_batch(partial(run.complete, "a"), partial(run.claim, "c"))
+    assert granted["claimed"]
+
+
+def test_appends_to_one_log_keep_their_order(acme):
+    [run] = leased_runs(acme, 1)
+    replies = in_one_batch(*(partial(run.append, "a", text * 20_000) for text in "xyz"))
+    assert [reply.json()["data"]["seq"] for reply in replies] == [0, 1, 2]
+    assert run.job_log("a")["content"] == "".join(text * 20_000 for text in "xyz")
+
+
+def test_of_equal_swaps_in_one_batch_one_wins(acme):
+    agent = Agent(acme)
+    assert [r.status_code for r in in_one_batch(*[partial(agent.put, CLAIM)] * 3)] == [201, 409, 409]
+    assert [r.status_code for r in in_one_batch(*[partial(agent.put, CLAIM, version=1)] * 3)] == [200, 409, 409]
+
+
+def test_a_batch_with_refusals_in_it_commits_once(acme, monkeypatch):
+    runs, backend, commits = leased_runs(acme, 3), type(connections["default"]), []
+    commit = backend._commit
+    monkeypatch.setattr(backend, "_commit", lambda self: commits.append(commit(self)))
+    calls = [partial(verb, "a", epoch) for run in runs for verb in (run.heartbeat, run.complete) for epoch in (2, 1)]
+    assert [reply.status_code for reply in in_one_batch(*calls)] == [409, 200] * 6
+    assert len(commits) == 1
+
+
+def crash(change, job):
+    raise ZeroDivisionError
+
+
+def refuse(change, job):
+    raise leases._lost(job)
+
+
+def break_a_constraint(change, job):
+    sql.defer(("INSERT INTO runs_event (run_id, seq, body) VALUES (%s, 1, '')", (change.run.id,)))
+
+
+@pytest.mark.parametrize(("mishap", "status"), [(crash, 500), (refuse, 409), (break_a_constraint, 500)])
+def test_a_verb_that_fails_after_writing_leaves_nothing_and_touches_no_other(acme, monkeypatch, mishap, status):
+    run, extend = start_run(acme.state, dict.fromkeys("abc", ())), leases.extend
+    for job in "abc":
+        run.claim(job)
+
+    def extend_with_a_mishap(change, job):
+        until = extend(change, job)
+        if job.name == "b":
+            mishap(change, job)
+        return until
+
+    monkeypatch.setattr(leases, "extend", extend_with_a_mishap)
+    replies = in_one_batch(*(partial(run.heartbeat, job) for job in "abc"))
+    assert [reply.status_code for reply in replies] == [200, status, 200]
+    assert [(event["seq"], event["jobId"]) for event in run.log(4)["events"]] == [(5, "a"), (6, "c")]
+
+
+def test_a_batch_whose_commit_is_in_doubt_is_neither_confirmed_nor_repeated(acme, monkeypatch):
+    runs, backend = leased_runs(acme, 2), type(connections["default"])
+    commit = backend._commit
+
+    def commit_and_lose_the_answer(self):
+        commit(self)
+        self.connection.close()
+        raise OperationalError("The connection was lost.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(backend, "_commit", commit_and_lose_the_answer)
+        assert [r.status_code for r in in_one_batch(*(partial(run.heartbeat, "a") for run in runs))] == [503, 503]
+    assert [run.kinds(2) for run in runs] == [["job.lease_renewed"]] * 2
+
+
+def test_each_call_is_judged_by_its_own_token_as_it_stands_when_the_batch_begins(acme):
+    [run] = leased_runs(acme, 1)
+    viewer, revoked = (run.through(acme.state_as(acme.key(role, name=role))) for role in ("viewer", "builder"))
+    assert [lane.heartbeat("a").status_code for lane in (viewer, revoked)] == [403, 200]
+    Token.objects.filter(name="builder").update(revoked_at=clock.now())
+    replies = in_one_batch(*(partial(lane.heartbeat, "a") for lane in (run, viewer, revoked, run)))
+    assert [reply.status_code for reply in replies] == [200, 403, 401, 200]
+    assert len({reply.headers["X-Request-Id"] for reply in replies}) == 4
+    assert json.loads(replies[1].text)["error"]["requestId"] == replies[1].headers["X-Request-Id"]
+
+
+@pytest.mark.skipif(not sql.POSTGRES, reason="SQLite has no row locks")
+def test_a_verb_that_waits_for_its_run_keeps_no_other_in_its_batch_waiting(acme, postgres):
+    runs = sorted(leased_runs(acme, 3), key=lambda run: run.id)
+    url = postgres.url(connections["default"].settings_dict["NAME"])
+    with ThreadPoolExecutor(3) as threads:
+        with psycopg.connect(url) as outsider:
+            outsider.execute("SELECT FROM runs_run WHERE ulid = %s FOR NO KEY UPDATE", [runs[1].id])
+            first, stuck, last = start_together(threads, [partial(run.heartbeat, "a") for run in runs])
+            bare(first.result(10))
+            bare(last.result(10))
+            assert not stuck.done()
+        bare(stuck.result(10))
+    assert [run.kinds(2) for run in runs] == [["job.lease_renewed"]] * 3
