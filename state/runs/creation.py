@@ -130,6 +130,7 @@ def _finish_draft(
         _write_jobs(run, jobs, environments, partial(drafts.in_steps, run))
         with transaction.atomic():
             drafts.reveal(run)
+            import_string(settings.ADMIT_RUN)(run.organization)  # again, as no quota counts the other drafts
             _pin_plan(run.project_id, run.plan_digest)  # a draft does not keep it from being collected
             _open(run, starter, environments, components)
     except drafts.Overtaken:

@@ -76,6 +76,29 @@ def test_a_lane_that_is_overtaken_joins_the_other_ones_run(acme, between_steps, 
     assert rows_after_retention() == (1, 20, 54)
 
 
+@pytest.mark.parametrize("is_same_run", [False, True])
+def test_a_draft_is_refused_if_another_run_takes_the_last_of_the_quota_meanwhile(
+    acme, between_steps, monkeypatch, settings, is_same_run
+):
+    settings.QUOTA_RUNS_PER_DAY = 1
+    slow = run_body(acme.state, PLAN)
+    quick = slow if is_same_run else run_body(acme.state, PLAN)
+
+    def overtake(number):
+        if number == 2:
+            monkeypatch.setattr(drafts, "STEP", 1000)
+            data(acme.state.post("/runs", json=quick), 201)
+
+    between_steps(overtake)
+    response = acme.state.post("/runs", json=slow)
+    if is_same_run:
+        data(response, 200)
+    else:
+        assert error(response, 409, "quota_exceeded")["details"] == {"quota": "runs_per_day", "used": 1, "limit": 1}
+    assert rows_after_retention() == (1, 20, 54)
+    assert Run.objects.get().ulid == quick["runId"]
+
+
 def test_a_plan_that_is_collected_meanwhile_leaves_no_run(acme, between_steps):
     between_steps(lambda _: StoredObject.objects.all().delete())
     assert acme.state.post("/runs", json=run_body(acme.state, PLAN)).json()["error"]["code"] == "object_missing"
