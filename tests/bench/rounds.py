@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass, field
 
 from tests.bench import wire
+from tests.bench.balance import even_connections
 from tests.support.processes import CpuMeter
 
 
@@ -56,15 +57,31 @@ async def measure(target, sending):
     return measured
 
 
-async def over_http(target, lanes, connect=wire.connections):
-    async with connect(target, len(lanes)) as opened:
+async def over_http(target, lanes):
+    async with wire.connections(target, len(lanes)) as opened:
         return await measure(target, wire.send_lanes(opened, lanes))
 
 
-def turn(workload, target, sizes, connect=wire.connections):
+def turn(workload, target, sizes):
     async def one_round():
         async with workload(target, sizes) as lanes:
-            return await over_http(target, lanes, connect)
+            return await over_http(target, lanes)
+
+    return one_round
+
+
+async def after_lead_in(target, opened, lanes):
+    """Each lane's first fifth is not measured. While the others took turns, a worker closed its idle connections."""
+    lead = max(1, len(lanes[0]) // 5)
+    for reply in await wire.send_lanes(opened, [lane[:lead] for lane in lanes]):
+        reply.checked()
+    return await measure(target, wire.send_lanes(opened, [lane[lead:] for lane in lanes]))
+
+
+def steady_turn(workload, target, sizes):
+    async def one_round():
+        async with workload(target, sizes) as lanes, even_connections(target, len(lanes)) as opened:
+            return await after_lead_in(target, opened, lanes)
 
     return one_round
 

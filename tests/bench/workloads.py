@@ -35,13 +35,13 @@ async def run_with_events(target, count):
 
 @asynccontextmanager
 async def bare_view(target, sizes):
-    yield spread([calls.health()] * sizes.requests)
+    yield spread([calls.health()] * sizes.reads)
 
 
 @asynccontextmanager
 async def record_get(target, sizes):
     group = await target.once(new_records, sizes.records)
-    numbers = random.choices(range(sizes.records), k=sizes.requests)
+    numbers = random.choices(range(sizes.records), k=sizes.reads)
     yield spread([calls.get_record(record_path(group, n), record_data(n)) for n in numbers])
 
 
@@ -56,7 +56,7 @@ async def record_put(target, sizes):
 @asynccontextmanager
 async def record_list(target, sizes):
     group = await target.once(new_records, sizes.records)
-    starts = random.choices(range(sizes.records - sizes.page), k=sizes.requests // 2)
+    starts = random.choices(range(sizes.records - sizes.page), k=max(sizes.reads // 4, 2 * CONNECTIONS))
     yield spread([calls.list_records(group, first, sizes.page) for first in starts])
 
 
@@ -101,13 +101,13 @@ async def mixed_verbs(runs, target, sizes):
 async def frontier(target, sizes):
     width = sizes.plan // LAYERS
     run, runnable = await Run(sizes.plan, width).start(target), [calls.job_id(job) for job in range(width)]
-    yield spread([run.frontier(lambda jobs: sorted(jobs) == runnable)] * sizes.requests)
+    yield spread([run.frontier(lambda jobs: sorted(jobs) == runnable)] * sizes.reads)
 
 
 @asynccontextmanager
 async def whole_log(target, sizes):
     run = await target.once(run_with_events, sizes.events)
-    yield spread([run.log(at_least=sizes.events)] * 2 * CONNECTIONS)
+    yield spread([run.log(at_least=sizes.events)] * 3 * CONNECTIONS)
 
 
 async def unread_logs(target, sizes):
@@ -119,10 +119,10 @@ async def unread_logs(target, sizes):
 
 @asynccontextmanager
 async def unread_log(ours, target, sizes):
-    """The other servers keep no copy of what they have sent, so they send one log again."""
+    """The known log is the lead-in. The other servers keep no copy of what they have sent, so they send it again."""
     run = await target.once(run_with_events, sizes.events)
     runs = await target.once(unread_logs, sizes) if target in ours else [run] * FIRST_READS
-    yield [[runs.pop().log(at_least=sizes.events)] for _ in range(FIRST_READS)]
+    yield [[each.log(at_least=sizes.events) for each in (run, runs.pop())] for _ in range(FIRST_READS)]
 
 
 def shapes(sizes):

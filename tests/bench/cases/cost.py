@@ -3,8 +3,7 @@
 from functools import partial
 
 from tests.bench import workloads
-from tests.bench.balance import even_connections
-from tests.bench.rounds import interleave, seed_all, turn
+from tests.bench.rounds import interleave, seed_all, steady_turn
 from tests.bench.targets import REFERENCE, baseline_of, on_each
 
 TITLE = "Cost of a request"
@@ -12,7 +11,7 @@ TITLE = "Cost of a request"
 
 async def _compare(bench, rivals, workload, case, than_reference=None, than_baseline=None):
     """The targets are how many times less CPU it should take."""
-    turns = {target.name: turn(workload, target, bench.sizes, even_connections) for target in rivals}
+    turns = {target.name: steady_turn(workload, target, bench.sizes) for target in rivals}
     results = await interleave(turns, bench.sizes)
     for name, figures in results.items():
         bench.report.add_load(TITLE, case, name, figures)

@@ -1,13 +1,14 @@
 """How long one request takes on an idle server, beside an earlier release. Batching must not make it wait."""
 
 import asyncio
+import random
 from contextlib import asynccontextmanager
 from functools import partial
 
 from tests.bench import calls, workloads
 from tests.bench.balance import even_connections
 from tests.bench.calls import Run, record_data, record_path
-from tests.bench.rounds import interleave, measure
+from tests.bench.rounds import Figures, interleave, measure, over_http
 from tests.bench.targets import baseline_of, on_each
 from tests.bench.wire import WrongReply, call, connections
 
@@ -15,6 +16,7 @@ TITLE = "On an idle server"
 TIMES_SOONER = on_each(1, 1.5)
 PAUSE_SECONDS = 0.01
 HOLD_SECONDS = 0.05
+QUIET_SECONDS = 3  # by when a worker has closed its idle database connections
 
 
 @asynccontextmanager
@@ -53,18 +55,32 @@ async def one_at_a_time(workload, target, sizes):
             replies.append(await connection.send(request))
         return replies
 
-    async with workload(target, range(sizes.lone_requests)) as requests, connections(target, 1) as [connection]:
-        return await measure(target, send(connection, requests))
+    async with workload(target, range(sizes.lone_requests + 1)) as requests, connections(target, 1) as [connection]:
+        await connection.call(requests[0])
+        return await measure(target, send(connection, requests[1:]))
+
+
+async def _after_quiet(targets, sizes):
+    """The servers share each pause."""
+    runs = {target: await Run(sizes.wakeups, sizes.wakeups).start(target) for target in targets}
+    results = {target.name: Figures() for target in targets}
+    for job in range(sizes.wakeups):
+        await asyncio.sleep(QUIET_SECONDS)
+        for target in random.sample(targets, len(targets)):
+            results[target.name].rounds.append(await over_http(target, [[runs[target].claim(job)]]))
+    for target, run in runs.items():
+        await call(target, run.cancel())
+    return results
 
 
 async def _hand_offs(target, sizes):
     """Each runs from sending a completion to reading the grant of the claim that another worker held."""
-    run = await Run(sizes.wakeups + 1, 1).start(target)
+    run = await Run(sizes.wakeups + 2, 1).start(target)
     await call(target, run.claim(0))
 
-    async def send(holder, completer):
+    async def send(holder, completer, jobs):
         grants = []
-        for job in range(sizes.wakeups):
+        for job in jobs:
             held = asyncio.create_task(holder.send(run.claim(job + 1, wait=20)))
             await asyncio.sleep(HOLD_SECONDS)
             if held.done():
@@ -76,14 +92,18 @@ async def _hand_offs(target, sizes):
         return grants
 
     async with even_connections(target, 2) as opened:
-        measured = await measure(target, send(*opened))
-    await call(target, run.complete(sizes.wakeups))
+        await measure(target, send(*opened, [0]))
+        measured = await measure(target, send(*opened, range(1, sizes.wakeups + 1)))
+    await call(target, run.complete(sizes.wakeups + 1))
     return measured
 
 
 async def _compare(bench, case, one_round):
     turns = {target.name: partial(one_round, target, bench.sizes) for target in (*bench.ours, *bench.baselines)}
-    results = await interleave(turns, bench.sizes)
+    _report(bench, case, await interleave(turns, bench.sizes))
+
+
+def _report(bench, case, results):
     for name, figures in results.items():
         row = *map(figures.latency_ms, (0.5, 0.99)), figures.cpu_ms, figures.ms_a_request("database_seconds") or ""
         bench.report.add(TITLE, ("Case", "Server", "Median ms", "p99 ms", "CPU ms", "PostgreSQL's"), case, name, *row)
@@ -96,6 +116,8 @@ async def requests(bench):
     kinds = {"claim": _claims, "heartbeat": heartbeats, "completion": _completions, "record PUT": _record_puts}
     for kind, workload in kinds.items():
         await _compare(bench, f"A lone {kind}", partial(one_at_a_time, workload))
+    results = await _after_quiet([*bench.ours, *bench.baselines], bench.sizes)
+    _report(bench, f"A claim after {QUIET_SECONDS} s of quiet", results)
 
 
 async def hand_off(bench):

@@ -8,7 +8,7 @@ from functools import partial
 
 from tests.bench import wire, workloads
 from tests.bench.report import number
-from tests.bench.rounds import interleave, measure
+from tests.bench.rounds import after_lead_in, interleave
 
 TITLE = "A second node"
 WORKLOADS = {"Heartbeat": workloads.heartbeat, "Claim and complete": workloads.claim_and_complete}
@@ -31,7 +31,7 @@ async def _over(nodes, workload, sizes):
         wire.connections(nodes[0], share) as first,
         wire.connections(nodes[-1], len(lanes) - share) as rest,
     ):
-        return await measure(together, wire.send_lanes(first + rest, lanes))
+        return await after_lead_in(together, first + rest, lanes)
 
 
 async def second_node(bench):

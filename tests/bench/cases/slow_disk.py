@@ -11,9 +11,8 @@ from pathlib import Path
 from unittest import mock
 
 from tests.bench import workloads
-from tests.bench.balance import even_connections
 from tests.bench.cases import lone
-from tests.bench.rounds import interleave, turn
+from tests.bench.rounds import interleave, steady_turn
 from tests.bench.targets import baseline_of, on_each
 from tests.bench.wire import WrongReply
 
@@ -44,8 +43,8 @@ async def verbs(bench):
     if not shutil.which("cc"):
         bench.report.notes.append("The slow disk was skipped, as there is no C compiler.")
         return
-    # Half the usual round, as a server that syncs for each verb does under 200 a second.
-    sizes = replace(bench.sizes, loaded_requests=max(4, bench.sizes.loaded_requests // 2))
+    # A shorter round, as a server that syncs for each verb does under 200 a second.
+    sizes = replace(bench.sizes, loaded_requests=max(4, bench.sizes.loaded_requests * 3 // 5))
     with _shim() as library, ExitStack() as stack:
         with mock.patch.dict(os.environ, LD_PRELOAD=library):
             rivals = list(map(stack.enter_context, [*map(bench.new_server, bench.databases), *bench.new_baselines()]))
@@ -53,7 +52,7 @@ async def verbs(bench):
             await _require_slow_commits(bench, target)
         for shape, runs in workloads.shapes(sizes).items():
             case, workload = f"Job verbs, {shape}", partial(workloads.mixed_verbs, runs)
-            turns = {target.name: turn(workload, target, sizes, even_connections) for target in rivals}
+            turns = {target.name: steady_turn(workload, target, sizes) for target in rivals}
             results = await interleave(turns, sizes)
             for name, figures in results.items():
                 bench.report.add_load(TITLE, case, name, figures)

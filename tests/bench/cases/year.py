@@ -52,7 +52,7 @@ async def _aged(bench, database, days):
     target.server.start()
     target.server.wait_until_up()
     target.pids[0] = target.server.process.pid
-    newest = [team.unmarked(n) for n in range(sizes.model_runs)]
+    newest = [team.unmarked(n) for n in range(min(sizes.model_runs, len(team.ENVIRONMENTS)))]
     await team.play(admin, newest)
     await until_quiet(target)
     admin.run, admin.browser, admin.api = newest[0], target.server.api(), target.server.api(admin.token)
