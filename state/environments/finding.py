@@ -25,4 +25,5 @@ def deployments_named(deployments: QuerySet[Deployment], name: str) -> QuerySet[
     if not name.isprintable():
         return deployments.none()
     named = Q(pk=name.strip()) | Q(run_id__in=[name.strip().upper(), run_id_for(name), run_id_for(name.strip())])
-    return deployments.filter(pk__in=Deployment.objects.filter(named).values("pk"))
+    # Read first, or SQLite walks the whole list's index, for its order.
+    return deployments.filter(pk__in=list(Deployment.objects.filter(named).values_list("pk", flat=True)))

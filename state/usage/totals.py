@@ -1,5 +1,6 @@
-"""How much is stored now. The totals are summed from the rows each time, so they cannot drift."""
+"""How much is stored now. The totals are summed from the rows, so they cannot drift."""
 
+import time
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,11 @@ from orunbase.accounts.models import Project
 from state.objects.models import StoredObject
 from state.runs.models import Run
 from state.tfstate.models import Version
+
+MANY_CHUNKS = 50_000
+KEPT_SECONDS = 300
+
+_long_logs: dict[str, tuple[float, "Amount"]] = {}  # by project id, with when each runs out
 
 
 @dataclass(frozen=True)
@@ -42,16 +48,32 @@ def _amounts(
     return defaultdict(Amount, {project_id: Amount(*amount) for project_id, *amount in sums})
 
 
-def by_project(projects: QuerySet[Project]) -> defaultdict[str, Usage]:
-    """By project id, in three queries."""
+def _logs(projects: QuerySet[Project]) -> defaultdict[str, Amount]:
+    return _amounts(Run.objects.filter(project__in=projects, log_chunks__gt=0), Sum("log_chunks"), Sum("log_bytes"))
+
+
+def _logs_lately(projects: QuerySet[Project]) -> defaultdict[str, Amount]:
+    now = time.monotonic()
+    kept = {pk: amount for pk, (until, amount) in _long_logs.copy().items() if until > now}
+    logs = _logs(projects.exclude(pk__in=kept))
+    _long_logs.update({pk: (now + KEPT_SECONDS, each) for pk, each in logs.items() if each.count >= MANY_CHUNKS})
+    logs.update({pk: kept[pk] for pk in projects.filter(pk__in=kept).values_list("pk", flat=True)})
+    return logs
+
+
+def by_project(projects: QuerySet[Project], *, lately: bool = False) -> defaultdict[str, Usage]:
+    """By project id, in three queries.
+
+    Summing a project's logs reads all its runs. With `lately`, a large sum may be KEPT_SECONDS old.
+    """
     objects = _amounts(StoredObject.objects.filter(project__in=projects), Count("size"), Sum("size"))
-    logs = _amounts(Run.objects.filter(project__in=projects, log_chunks__gt=0), Sum("log_chunks"), Sum("log_bytes"))
+    logs = _logs_lately(projects) if lately else _logs(projects)
     states = _amounts(Version.objects.filter(state__project__in=projects), Count("size"), Sum("size"), "state__project")
     return defaultdict(Usage, {pk: Usage(objects[pk], logs[pk], states[pk]) for pk in {*objects, *logs, *states}})
 
 
-def total(projects: QuerySet[Project]) -> Usage:
-    return sum(by_project(projects).values(), Usage())
+def total(projects: QuerySet[Project], *, lately: bool = False) -> Usage:
+    return sum(by_project(projects, lately=lately).values(), Usage())
 
 
 def of_server() -> Usage:

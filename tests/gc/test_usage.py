@@ -1,3 +1,6 @@
+import time
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,6 +10,7 @@ from orunbase.accounts.models import Project
 from state.objects.models import StoredObject
 from state.runs.models import LogChunk
 from state.usage import totals
+from tests.console.helpers import Person
 from tests.gc.helpers import age, collect
 from tests.objects.helpers import ChunkedUpload, absent, digest_of, put_object, swap_ref
 from tests.runs.helpers import start_run
@@ -27,6 +31,27 @@ def test_each_project_counts_its_own_copy(acme, rival):
     assert usage_of(acme, acme.connect(acme.workflow_token()))["objects"] == (1, 5)
     assert totals.by_project(Project.objects.all())[mill.id].objects == totals.Amount(1, 5)
     assert totals.of_server() == totals.Usage(totals.Amount(3, 15))
+
+
+def test_home_sums_long_logs_only_now_and_then(acme, rival, monkeypatch):
+    monkeypatch.setattr(totals, "MANY_CHUNKS", 2)
+    run = start_run(acme.state, {"a": []})
+    run.claim("a")
+    start_run(rival.state, {"a": []})
+    ours, theirs = Person(acme.member("admin")), Person(rival.member("admin"))
+
+    def shows(size, person=ours, page="/admin/"):
+        return f"{size} bytes" in person.get(page).text.replace("\xa0", " ")
+
+    for size in (111, 222):
+        data(run.append("a", "x" * 111))
+        assert shows(size)
+    data(run.append("a", "x" * 111))
+    assert shows(222)
+    assert not shows(222, theirs)
+    assert shows(333, page="/admin/gc/storage/")
+    monkeypatch.setattr(totals, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + totals.KEPT_SECONDS))
+    assert shows(333)
 
 
 STEPS = st.tuples(st.sampled_from(["put", "ref", "parts", "abandon", "log", "collect"]), st.sampled_from("aé€"))

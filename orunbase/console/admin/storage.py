@@ -48,7 +48,7 @@ class StorageAdmin(TenantAdmin[Storage]):
         return Table(title, ["Project", *usage_facts(totals.Usage())], lines, empty)
 
     def home_panels(self, request: HttpRequest) -> list[Section]:
-        used = totals.total(Visitor.of(request).projects(self.view_action))
+        used = totals.total(Visitor.of(request).projects(self.view_action), lately=True)  # Home keeps refreshing
         amounts = {"Objects": cells.size(used.objects.bytes), "Logs": cells.size(used.logs.bytes)}
         amounts["Terraform state"] = cells.size(used.terraform.bytes)
         return [Facts("Storage", amounts, buttons=[cells.button(cells.url_of(Storage), "By project")], half=True)]

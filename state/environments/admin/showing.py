@@ -3,11 +3,12 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from orunbase.core import clock
 from orunbase.ui import cells, menu
+from orunbase.ui.lists import BEFORE
 from orunbase.ui.visitor import Visitor
 from state.deployments.models import Component, Deployment, Protection, Status
 from state.runs.admin import gating
@@ -21,7 +22,9 @@ NAMED = 3
 
 def visible_deployments(request: HttpRequest) -> QuerySet[Deployment]:
     # The test of the time holds for all. Without it SQLite may pick an index that has them in no order, and sort them.
-    deployments = Deployment.objects.filter(created_at__gt=datetime.fromtimestamp(0, UTC))
+    # Paging back brings such a test of its own, and SQLite would seek by only one of the two.
+    since = Q() if request.GET.get(BEFORE) else Q(created_at__gt=datetime.fromtimestamp(0, UTC))
+    deployments = Deployment.objects.filter(since)
     return Visitor.of(request).narrow(deployments, READ)
 
 
