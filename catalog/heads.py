@@ -45,10 +45,11 @@ def advance(
     _require_a_deployer(access, project, environment)
     snapshot = snapshots.read(project.id, digest)
     entities = projection.fingerprinted(snapshot.entities)
+    reached = store.reach(project.id, digest, snapshot.doc_digests())
     with transaction.atomic():
         # The whole project's advances take turns, as its facet depends on all of its scopes.
         Project.objects.select_for_update(no_key=True).get(pk=project.pk)
-        if missing := store.pin(project.id, digest, snapshot.doc_digests()):
+        if missing := store.pin(reached):
             raise errors.object_missing(missing)
         previous = current(project, environment)
         head = project.catalog_heads.create(

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -20,18 +20,27 @@ _RELATION_COLUMNS = ("source_id", "organization_id", "type", "target_ref", "targ
 _PAGE = ("position", "key", "title", "role", "path", "commit", "digest", "size")
 
 
-def fingerprinted(entities: list[Manifest]) -> dict[str, Manifest]:
-    return {hashlib.blake2b(orjson.dumps(entity), digest_size=16).hexdigest(): entity for entity in entities}
+class Prepared(NamedTuple):
+    entity: Manifest
+    cells: tuple[Any, ...]
 
 
-def replace(scope: Scope, wanted: dict[str, Manifest]) -> None:
+def fingerprinted(entities: list[Manifest]) -> dict[str, Prepared]:
+    """All that can be worked out before the transaction, which on SQLite keeps every other writer waiting."""
+    return {
+        hashlib.blake2b(orjson.dumps(entity), digest_size=16).hexdigest(): Prepared(entity, tuple(_cells(entity)))
+        for entity in entities
+    }
+
+
+def replace(scope: Scope, wanted: dict[str, Prepared]) -> None:
     """Call it in the transaction that moves the scope's head."""
     stored = _ids(scope)
     if gone := [pk for fingerprint, pk in stored.items() if fingerprint not in wanted]:
         _delete(gone)
-    if new := {fingerprint: entity for fingerprint, entity in wanted.items() if fingerprint not in stored}:
+    if new := {fingerprint: each for fingerprint, each in wanted.items() if fingerprint not in stored}:
         _insert(scope, new)
-    _choose_facet(scope, next((entity for entity in wanted.values() if entity.kind == REPO), None))
+    _choose_facet(scope, next((entity for entity, _ in wanted.values() if entity.kind == REPO), None))
 
 
 def _ids(scope: Scope) -> dict[str, int]:
@@ -61,15 +70,15 @@ def _cells(entity: Manifest) -> Iterator[Any]:
     yield from map(_json, (entity.tags, entity.links, relations, entity.doc_ref))
 
 
-def _insert(scope: Scope, new: dict[str, Manifest]) -> None:
+def _insert(scope: Scope, new: dict[str, Prepared]) -> None:
     organization_id = scope.project.organization_id
     place = (scope.pk, organization_id, scope.project_id, scope.environment)
-    entities = ((*place, fingerprint, *_cells(entity)) for fingerprint, entity in new.items())
+    entities = ((*place, fingerprint, *cells) for fingerprint, (_, cells) in new.items())
     sql.insert_many(Entity._meta.db_table, _ENTITY_COLUMNS, entities)
     ids = _ids(scope)
     relations = (
         (ids[fingerprint], organization_id, pointer.type, pointer.target_ref, pointer.target_kind)
-        for fingerprint, entity in new.items()
+        for fingerprint, (entity, _) in new.items()
         for pointer in entity.pointers
         if len(pointer.target_ref.encode()) <= MAX_KEY_BYTES  # no entity has a longer ref
     )
@@ -80,7 +89,7 @@ def _insert(scope: Scope, new: dict[str, Manifest]) -> None:
             search_keys.search_text(page.title, page.path, entity.name),
             *(getattr(page, name) for name in _PAGE),
         )
-        for fingerprint, entity in new.items()
+        for fingerprint, (entity, _) in new.items()
         for page in entity.pages
     )
     sql.insert_many(Doc._meta.db_table, ("entity_id", "search_text", *_PAGE), docs)

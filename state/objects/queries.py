@@ -1,6 +1,6 @@
 """The SQL that walks and touches objects, which job verbs run too."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from orunbase.core import clock, sql
 
@@ -55,9 +55,12 @@ def touch(project_id: str, digests: Collection[str]) -> set[str]:
     return {digest for (digest,) in touched}
 
 
-def insert_references(source: int, targets: Collection[str]) -> None:
+def insert_references(source: int, targets: Sequence[str]) -> None:
+    """In one statement, as SQLite's one writer must win Python's lock back after each."""
     if targets:
-        sql.insert_many("objects_reference", ["source_id", "target"], ((source, target) for target in sorted(targets)))
+        each = "unnest(%s::text[]) AS value" if sql.POSTGRES else "json_each(%s)"
+        _, values = sql.among(targets)
+        sql.execute(f"INSERT INTO objects_reference (source_id, target) SELECT %s, value FROM {each}", source, values)
 
 
 def sizes(project_id: str, digests: Collection[str]) -> list[sql.Row]:

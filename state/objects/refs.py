@@ -17,17 +17,19 @@ def below(project: Project, prefix: str) -> QuerySet[Ref]:
     return project.refs.filter(starts_with("name", prefix)).order_by("name")
 
 
-@transaction.atomic
 def swap(access: Access, project: Project, name: str, *, target: str, expected: str | None) -> Ref:
     """With no `expected`, the ref must not exist yet."""
     access.require(store.WRITE, project)
     new = Ref(project=project, name=name, target=target, writer=access.actor.kind)
-    if not (_move(new, expected) if expected else _create(new)):
-        current = project.refs.filter(name=name).values_list("target", flat=True).first()
-        message = f"The ref {name} {'now points elsewhere' if current else 'does not exist'}. Read it and try again."
-        raise errors.ApiError(409, "ref_conflict", message, {"current": current})
-    if missing := store.pin(project.id, target):
-        raise errors.object_missing(missing)
+    reached = store.reach(project.id, target)
+    with transaction.atomic():
+        if not (_move(new, expected) if expected else _create(new)):
+            current = project.refs.filter(name=name).values_list("target", flat=True).first()
+            fate = "now points elsewhere" if current else "does not exist"
+            message = f"The ref {name} {fate}. Read it and try again."
+            raise errors.ApiError(409, "ref_conflict", message, {"current": current})
+        if missing := store.pin(reached):
+            raise errors.object_missing(missing)
     return new
 
 

@@ -1,8 +1,8 @@
 """Content-addressed objects."""
 
 import io
-from collections.abc import Collection, Iterator
-from typing import IO
+from collections.abc import Collection, Iterator, Sequence
+from typing import IO, NamedTuple
 
 from django.db import IntegrityError, transaction
 
@@ -42,11 +42,11 @@ def put(access: Access, project: Project, digest: str, kind: str, content: bytes
                 return stored, False
         new.blob = blobs.put("objects", io.BytesIO(content))
     new.is_tree, targets = formats.references(content)
-    return add(access, new, targets)
+    return add(access, new, sorted(targets))  # the index's order, found before the write lock is taken
 
 
 @transaction.atomic
-def add(access: Access, new: StoredObject, targets: Collection[str] = ()) -> tuple[StoredObject, bool]:
+def add(access: Access, new: StoredObject, targets: Sequence[str] = ()) -> tuple[StoredObject, bool]:
     """Give verified, durable bytes their row, unless they have one."""
     new.creator_id, new.creator_kind = access.actor.id, access.actor.kind
     while not (stored := _touched(new)):
@@ -75,14 +75,28 @@ def missing(access: Access, project: Project, digests: list[str]) -> list[str]:
     return [digest for digest in digests if digest not in present]
 
 
-def pin(project_id: str, root: str, leaves: Collection[str] = ()) -> str | None:
+class Reach(NamedTuple):
+    """The digests that a root leads to."""
+
+    project_id: str
+    stored: set[str]
+    required: list[str]  # the root's own, those below it through trees, and the leaves
+
+
+def reach(project_id: str, root: str, leaves: Collection[str] = ()) -> Reach:
+    """Objects never change, so this walk can come before the transaction that pins them, and keep it short."""
+    reached = [*queries.closure(project_id, root), *((leaf, True, True) for leaf in leaves)]
+    stored = {digest for digest, _, is_stored in reached if is_stored}
+    return Reach(project_id, stored, [digest for digest, is_required, _ in reached if is_required])
+
+
+def pin(reached: Reach) -> str | None:
     """Touch all that a new root reaches, in the transaction that adds it and after any run lock.
 
-    Returns a digest that must be stored and is not: the root's own, one below it through trees, or a leaf.
+    Returns a digest that is required and not stored.
     """
-    reached = [*queries.closure(project_id, root), *((leaf, True, True) for leaf in leaves)]
-    present = queries.touch(project_id, {digest for digest, _, stored in reached if stored})
-    return next((digest for digest, hard, _ in reached if hard and digest not in present), None)
+    present = queries.touch(reached.project_id, reached.stored)
+    return next((digest for digest in reached.required if digest not in present), None)
 
 
 def stream(stored: StoredObject) -> IO[bytes]:

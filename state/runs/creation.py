@@ -63,11 +63,11 @@ def create(access: Access, project: Project, new: NewRun) -> tuple[Run, bool]:
     components = deploying.components_of(
         zip(environments, (job.component for job in jobs), strict=True), new.environment
     )
-    is_large = drafts.is_needed(jobs)
+    is_large, plan = drafts.is_needed(jobs), store.reach(project.id, new.plan_digest)
     with transaction.atomic():
         if len(jobs) > MANY_JOBS:
             sql.allow_long_work()
-        _pin_plan(project.id, new.plan_digest)
+        _pin_plan(plan)
         added = None if namesakes.exists() else _add(access, project, new, jobs)
         if added and is_large:
             drafts.hide(added)
@@ -106,8 +106,8 @@ def _check_new_environments(names: set[str]) -> None:
         raise errors.invalid("jobs", f"{limit}, and these job ids name {len(new):,} new ones: {plans.some_of(new)}.")
 
 
-def _pin_plan(project_id: str, digest: str) -> None:
-    if missing := store.pin(project_id, digest):
+def _pin_plan(plan: store.Reach) -> None:
+    if missing := store.pin(plan):
         raise errors.object_missing(missing)
 
 
@@ -128,10 +128,11 @@ def _finish_draft(
 ) -> bool:
     try:
         _write_jobs(run, jobs, environments, partial(drafts.in_steps, run))
+        plan = store.reach(run.project_id, run.plan_digest)
         with transaction.atomic():
             drafts.reveal(run)
             import_string(settings.ADMIT_RUN)(run.organization)  # again, as no quota counts the other drafts
-            _pin_plan(run.project_id, run.plan_digest)  # a draft does not keep it from being collected
+            _pin_plan(plan)  # a draft does not keep it from being collected
             _open(run, starter, environments, components)
     except drafts.Overtaken:
         return False

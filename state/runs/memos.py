@@ -27,14 +27,14 @@ def are_allowed(run: RunState, job: JobState) -> bool:
 
 def recall(project_id: str, input_hash: str) -> str | None:
     digest = queries.memoized_digest(project_id, input_hash)
-    return digest if digest and store.pin(project_id, digest) is None else None
+    return digest if digest and store.pin(store.reach(project_id, digest)) is None else None
 
 
 def remember(change: Change, job: JobState, input_hash: str) -> None:
     """The result is pinned even when it is not memoized, as the job now refers to it."""
     run = change.run
     job.input_hash = input_hash = input_hash if are_allowed(run, job) else ""
-    if store.pin(run.project_id, job.result_digest) is None and input_hash and not run.dry_run:
+    if store.pin(store.reach(run.project_id, job.result_digest)) is None and input_hash and not run.dry_run:
         queries.save_memo(run.project_id, input_hash, job.result_digest, job.name, change.now)
 
 
