@@ -1,9 +1,11 @@
 """What one client may do to a server.
 
-An abuse prepares what it needs and returns its clients, as coroutines. They are cancelled when the time is up.
+An abuse prepares what it needs and returns its clients. Each is a generator that yields whenever the server has
+taken one piece of the abuse, and is cancelled when the time is up.
 """
 
 import itertools
+from dataclasses import replace
 
 from tests.bench.calls import Run, job_id, put_plan, put_record, record_path
 from tests.bench.wire import Request, call, connections
@@ -22,6 +24,7 @@ async def keep_sending(target, requests):
         for request in requests:
             if (reply := await connection.send(request)).status not in request.statuses:
                 reply.checked()
+            yield
 
 
 @abuse("{sizes.pollers} clients poll a frontier of {sizes.large_plan:,} jobs")
@@ -49,7 +52,7 @@ async def creating(target, sizes):
     await call(target, put_plan(runs[0].plan))
     for run in runs:
         run.jobs = jobs
-    return [call(target, run.create()) for run in runs]
+    return [keep_sending(target, [replace(run.create(), statuses=(201,))]) for run in runs]
 
 
 @abuse("{sizes.writers} clients write records of 0.9 MB")

@@ -49,7 +49,8 @@ class Sizes:
     deployments: int = 100_000
     few_deployments: int = 100
     policy_rules: int = 1000
-    abuse_seconds: float = 20
+    hang_seconds: float = 8  # a fetch of an issuer's keys, and the pause until the next
+    abuse_seconds: float = 10
     pollers: int = 200
     writers: int = 50
     flood_mib: int = 60
@@ -94,6 +95,7 @@ TINY = Sizes(
     held_claims=4,
     hold_seconds=0.5,
     deployments=200,
+    hang_seconds=0.5,
     abuse_seconds=1,
     pollers=4,
     writers=2,

@@ -2,7 +2,9 @@
 
 import asyncio
 import itertools
-from contextlib import closing, suppress
+import socket
+from contextlib import closing
+from dataclasses import replace
 
 import orjson
 
@@ -13,16 +15,37 @@ from tests.bench.wire import Request, WrongReply, call, connections
 from tests.server.raw import head
 
 TERRAFORM = f"{STATE}/tfstate/network/production"
+OK = b"HTTP/1.1 200"
 
 
 def _any(reply):
     return True
 
 
+def _refused(request, cause):
+    return replace(request, expect=lambda reply: cause in str(reply["error"]), statuses=(422,))
+
+
 async def _send_and_stall(target, content):
-    _, writer = await asyncio.open_connection(*target.address, limit=KIB)
+    _, writer = await asyncio.open_connection(*target.address)
     with closing(writer):
         writer.write(content)
+        await writer.drain()
+        yield
+        await asyncio.Future()
+
+
+async def _ask_and_stall(target, path):
+    """It takes only the status line. A stream would read ahead, by more than some replies hold."""
+    loop = asyncio.get_running_loop()
+    with socket.socket() as client:
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 * KIB)
+        client.setblocking(False)
+        await loop.sock_connect(client, target.address)
+        await loop.sock_sendall(client, head("GET", path, target.token))
+        if (line := await loop.sock_recv(client, len(OK))) != OK:
+            raise WrongReply(f"GET {path} answered {line!r}")
+        yield
         await asyncio.Future()
 
 
@@ -30,13 +53,14 @@ async def _keep_being_refused(target, start, filler, mebibytes, status):
     piece = filler * (MIB // len(filler))
     while True:
         reader, writer = await asyncio.open_connection(*target.address)
-        with closing(writer), suppress(ConnectionError):
+        with closing(writer):
             writer.write(start)
             for _ in range(mebibytes):
                 writer.write(piece)
                 await writer.drain()
-            if (line := await reader.readline()) and int(line.split()[1]) != status:
+            if not (line := await reader.readline()).startswith(b"HTTP/1.1 %d" % status):
                 raise WrongReply(f"{start!r} answered {line!r}")
+        yield
 
 
 def _state(mebibytes):
@@ -58,14 +82,19 @@ async def framing(target, sizes):
 @abuse("Six clients create runs of {sizes.flood_mib} MiB of empty jobs")
 async def flooding(target, sizes):
     body = b'{"jobs":[' + b"{}," * (sizes.flood_mib * MIB // 3) + b"{}]}"
-    request = Request("POST", f"{STATE}/runs", _any, body, statuses=(422,))
+    await call(target, request := _refused(Request("POST", f"{STATE}/runs", _any, body), "values"))
     return [keep_sending(target, itertools.repeat(request)) for _ in range(6)]
 
 
 @abuse("Six clients write a Terraform state of {sizes.flood_mib} MiB")
 async def writing_states(target, sizes):
-    request = Request("POST", TERRAFORM, _any, _state(sizes.flood_mib))
-    return [keep_sending(target, itertools.repeat(request)) for _ in range(6)]
+    state = _state(sizes.flood_mib)
+
+    def writes(path):
+        for serial in itertools.count(1):  # the same bytes again would not be stored
+            yield Request("POST", path, _any, state.replace(b'"serial":1', b'"serial":%d' % serial, 1))
+
+    return [keep_sending(target, writes(f"{TERRAFORM}-{n}")) for n in range(6)]
 
 
 @abuse("{sizes.non_readers} clients ask for a Terraform state of {sizes.flood_mib} MiB, and read nothing")
@@ -73,15 +102,15 @@ async def not_reading_a_state(target, sizes):
     async with connections(target, 1) as (connection,):
         if (reply := await connection.send(Request("POST", TERRAFORM, _any, _state(sizes.flood_mib)))).status != 200:
             reply.checked()
-    return [_send_and_stall(target, head("GET", TERRAFORM, target.token)) for _ in range(sizes.non_readers)]
+    return [_ask_and_stall(target, TERRAFORM) for _ in range(sizes.non_readers)]
 
 
 @abuse("{sizes.pollers} clients ask for {sizes.large_plan:,} jobs or for long lists of records, and read nothing")
 async def not_reading_lists(target, sizes):
     run = await Run(sizes.large_plan, sizes.large_plan).start(target)
-    await call(target, *(put_record(record_path("wide", n), "x" * 4000, 0) for n in range(sizes.records // 5)))
+    await call(target, *(put_record(record_path("wide", n), "x" * 80_000, 0) for n in range(sizes.page)))
     paths = itertools.cycle([f"{run.path}/jobs", "/v1/state?prefix=claims/acme/wide"])
-    return [_send_and_stall(target, head("GET", next(paths), target.token)) for _ in range(sizes.pollers)]
+    return [_ask_and_stall(target, next(paths)) for _ in range(sizes.pollers)]
 
 
 @abuse("{sizes.stallers} connections send nothing, half a header or half a body")
@@ -97,6 +126,5 @@ async def naming_environments(target, sizes):
     run = Run(0, 1)
     await call(target, put_plan(run.plan))
     run.jobs = [{"jobId": f"api.place-{n}.deploy", "component": "api"} for n in range(45_000)]
-    request = run.create()
-    request.statuses = (422,)
+    await call(target, request := _refused(run.create(), "45,000 new ones"))
     return [keep_sending(target, itertools.repeat(request))]

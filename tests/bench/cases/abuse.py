@@ -2,6 +2,7 @@
 
 import asyncio
 import multiprocessing
+import time
 from concurrent.futures import ProcessPoolExecutor
 
 from tests.bench import wire_abuses  # noqa: F401  # it adds to ABUSES
@@ -10,11 +11,11 @@ from tests.bench.calls import Run, put_plan
 from tests.bench.report import number
 from tests.bench.rounds import percentile
 from tests.bench.targets import Target
-from tests.bench.wire import call, connections
+from tests.bench.wire import TIMEOUT_SECONDS, WrongReply, call, connections
 from tests.support import processes
 
 P99_MS, MEGABYTES = 250, 1000
-LANES, PAUSE_SECONDS = 20, 0.5
+LANES, PAUSE_SECONDS = 20, 0.25
 
 _stop = multiprocessing.get_context("fork").Event()
 
@@ -50,20 +51,40 @@ def _beat_until_stopped(target, run):
     return asyncio.run(_beat(target, run))
 
 
+async def _abuse_for(seconds, clients):
+    """For that long, and until the server has taken some of it. Returns how many pieces it took."""
+    pieces, began = 0, time.monotonic()
+
+    async def drive(client):
+        nonlocal pieces
+        async for _ in client:
+            pieces += 1
+
+    tasks = {asyncio.create_task(drive(client)) for client in clients}
+    try:
+        while tasks and time.monotonic() - began < (seconds if pieces else TIMEOUT_SECONDS):
+            ended, tasks = await asyncio.wait(tasks, timeout=0.1)
+            for task in ended:
+                task.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    if not pieces:
+        raise WrongReply("The server took none of the abuse")
+    return pieces
+
+
 async def _delays_beside(clients, seconds, target, run):
     """The heartbeats come from a process of their own, so that the abuse's own clients cannot delay them."""
     _stop.clear()
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
         beating = process.submit(_beat_until_stopped, target, run)
-        tasks = [asyncio.ensure_future(client) for client in clients]
-        ended, _ = await asyncio.wait(tasks, timeout=seconds)
-        _stop.set()
-        delays = await asyncio.wrap_future(beating)
-    for task in tasks:
-        task.cancel()
-    for task in ended:
-        task.result()
-    return delays
+        try:
+            pieces = await _abuse_for(seconds, clients)
+        finally:
+            _stop.set()
+        return await asyncio.wrap_future(beating), pieces
 
 
 async def abuse(bench):
@@ -72,9 +93,9 @@ async def abuse(bench):
         for database in bench.databases:
             with bench.new_server(database) as target:
                 clients = await prepare(target, sizes)
-                delays = await _delays_beside(clients, sizes.abuse_seconds, *await _bystander(target))
+                delays, pieces = await _delays_beside(clients, sizes.abuse_seconds, *await _bystander(target))
                 peak = sum(map(processes.peak_megabytes, processes.family(target.server.process.pid)))
             p99 = percentile(delays, 0.99)
-            figure = f"{number(p99)} ms, slowest {number(max(delays))} ms; {peak:,.0f} MB"
+            figure = f"{number(p99)} ms, slowest {number(max(delays))} ms; {peak:,.0f} MB; {pieces:,} taken"
             goal = f"Another organization's heartbeat p99 under {P99_MS} ms; under {MEGABYTES:,} MB"
             bench.report.judge(title.format(sizes=sizes), goal, target.name, figure, p99 < P99_MS and peak < MEGABYTES)

@@ -4,16 +4,17 @@ import asyncio
 import hashlib
 import os
 import time
-from contextlib import ExitStack, asynccontextmanager, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from statistics import fmean
 
 from tests.bench import targets
 from tests.bench.calls import STATE, Run, put_plan
 from tests.bench.cases.issuers import trust
 from tests.bench.report import number
-from tests.bench.rounds import interleave, turn
+from tests.bench.rounds import over_http
 from tests.bench.sizes import CONNECTIONS
-from tests.bench.wire import Request, call, connections
+from tests.bench.wire import Request, WrongReply, call, connections
 from tests.bench.workloads import LANES
 from tests.links.github import Issuer
 from tests.objects.helpers import ChunkedUpload
@@ -23,7 +24,8 @@ from tests.support.s3_front import S3Front
 
 MAX_RATIO = 1.2
 NEEDY_CLIENTS = 24  # more than both workers have threads
-ONSET_SECONDS = 3  # the calls that queue for S3 keep their threads for 2
+ONSET_SECONDS = 30  # at most
+PAIRS = 10  # of calls, from each lane in a round
 PART_MIB, JOIN_SECONDS = 25, 30
 
 
@@ -44,39 +46,53 @@ def _silent(issuer):
         issuer.delay = 0
 
 
-async def _ask_every_second(connection, request):
+async def _ask_every_second(connection, request, statuses):
     while True:
-        await connection.send(request)
+        statuses.add((await connection.send(request)).status)
         await asyncio.sleep(1)
 
 
-def _beside(hang, needy, request, run):
-    """Heartbeats and reads of a run, beside clients that need the party, whether it hangs or not."""
+async def _wait_for(status, statuses):
+    deadline = time.monotonic() + ONSET_SECONDS
+    while status not in statuses:
+        if time.monotonic() > deadline:
+            raise WrongReply(f"The calls that need the party got {sorted(statuses)}, and never {status}")
+        await asyncio.sleep(0.05)
 
-    @asynccontextmanager
-    async def workload(target, sizes):
-        pair = [[run.heartbeat(job), Request("GET", run.path, bool)] for job in LANES]
-        async with connections(needy, NEEDY_CLIENTS) as opened:
-            with hang():
-                asking = [asyncio.create_task(_ask_every_second(each, request)) for each in opened]
-                await asyncio.sleep(ONSET_SECONDS)
-                yield [calls * (sizes.requests // CONNECTIONS // 2) for calls in pair]
-            for task in asking:
-                task.cancel()
 
-    return workload
+async def _rounds_for(seconds, target, lanes):
+    rounds, deadline = [], time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        rounds.append(await over_http(target, lanes))
+    return rounds
 
 
 async def _compare(bench, target, party, hang, needy, request):
-    run = await Run(CONNECTIONS, CONNECTIONS).start(target)
+    """Heartbeats and reads of a run, beside clients that need the party.
+
+    A hang takes seconds to set in, so there is only one. It is compared with the times before and after it, which
+    evens out a drift in the machine's speed.
+    """
+    run, seconds, statuses = await Run(CONNECTIONS, CONNECTIONS).start(target), bench.sizes.hang_seconds, set()
     await call(target, *map(run.claim, LANES))
-    ways = {"answers": nullcontext, "hangs": hang}
-    turns = {name: turn(_beside(way, needy, request, run), target, bench.sizes) for name, way in ways.items()}
-    results = await interleave(turns, bench.sizes)
-    ratio, goal = results["answers"].per_second / results["hangs"].per_second, f"At most {MAX_RATIO} times slower"
-    bench.report.judge(
-        f"Other calls while {party} hangs", goal, target.name, f"{number(ratio)} times", ratio <= MAX_RATIO
-    )
+    lanes = [[run.heartbeat(job), Request("GET", run.path, bool)] * PAIRS for job in LANES]
+    async with connections(needy, NEEDY_CLIENTS) as opened:
+        asking = [asyncio.create_task(_ask_every_second(each, request, statuses)) for each in opened]
+        await _wait_for(request.statuses[0], statuses)
+        await over_http(target, lanes)  # warms the caches
+        answers = await _rounds_for(seconds / 2, target, lanes)
+        with hang():
+            statuses.clear()
+            await _wait_for(503, statuses)
+            hangs = await _rounds_for(seconds, target, lanes)
+        answers += await _rounds_for(seconds / 2, target, lanes)
+        for task in asking:
+            if not task.cancel():
+                task.result()
+    # Means, as a median would hide a stall.
+    ratio = fmean(each.seconds for each in hangs) / fmean(each.seconds for each in answers)
+    case, goal = f"Other calls while {party} hangs", f"At most {MAX_RATIO} times slower"
+    bench.report.judge(case, goal, target.name, f"{number(ratio)} times", ratio <= MAX_RATIO)
 
 
 async def hanging(bench):
@@ -90,7 +106,8 @@ async def hanging(bench):
                 await trust(target, issuer)
                 # Its key is not one that the issuer lists, so the server keeps asking.
                 stranger = replace(target, token=issuer.token("unlisted", exp=int(time.time()) + 3600))
-                await _compare(bench, target, "the issuer", lambda issuer=issuer: _silent(issuer), stranger, read)
+                refused = replace(read, statuses=(401,))
+                await _compare(bench, target, "the issuer", lambda issuer=issuer: _silent(issuer), stranger, refused)
 
 
 async def join(bench):
