@@ -20,7 +20,7 @@ from orunbase.core.units import MIB
 from state.deployments.rules import slug_of
 from state.deployments.starters import Starter
 from state.objects import store
-from state.runs import changes, deploying, drafts, plan_text, plans, queries
+from state.runs import changes, deploying, drafts, gate_queries, plan_text, plans, queries
 from state.runs.deploying import Components
 from state.runs.models import Run, RunEnvironment, Source
 from state.runs.plans import PlannedJob
@@ -57,32 +57,46 @@ def create(access: Access, project: Project, new: NewRun) -> tuple[Run, bool]:
     access.require("state.run.write", project)
     jobs = _jobs_of_plan(project, new.plan_digest) if new.jobs is None else new.jobs
     namesakes = Run.objects.filter(project=project, ulid=new.run_id)
-    starter, known = Starter.of(access), {new.environment.lower(), *project.environments.values_list("slug", flat=True)}
-    environments = [plans.environment_of(job, new.environment, known) for job in jobs]
-    _check_new_environments({name.lower() for name in environments} - known)
-    components = deploying.components_of(
-        zip(environments, (job.component for job in jobs), strict=True), new.environment
-    )
+    run, created = namesakes.first(), False
+    if run is None:
+        created = _try_to_create(access, project, new, jobs)
+        run = namesakes.get()
+    elif not store.sizes(project.id, [new.plan_digest]):
+        raise errors.object_missing(new.plan_digest)
+    if not created:
+        # All of a run's lanes but one come here, so this writes nothing.
+        _check_protected_replay(project, run, new, jobs, Starter.of(access))
+        _check_replay(run, new, jobs)
+    linking.note_seen(project.id)
+    return run, created
+
+
+def _try_to_create(access: Access, project: Project, new: NewRun, jobs: list[PlannedJob]) -> bool:
+    """False if another lane was quicker."""
+    starter, (environments, components) = Starter.of(access), _places(project, new, jobs)
     is_large, plan = drafts.is_needed(jobs), store.reach(project.id, new.plan_digest)
     with transaction.atomic():
         if len(jobs) > MANY_JOBS:
             sql.allow_long_work()
         _pin_plan(plan)
-        added = None if namesakes.exists() else _add(access, project, new, jobs)
+        added = _add(access, project, new, jobs)
         if added and is_large:
             drafts.hide(added)
         elif added:
             _write_jobs(added, jobs, environments, drafts.at_once)
             _open(added, starter, environments, components)
-    created = added is not None
     if added and is_large:
-        created = _finish_draft(added, starter, jobs, environments, components)
-    run = namesakes.get()
-    if not created:
-        _check_protected_replay(run, new, jobs, starter, components)
-        _check_replay(run, new, jobs)
-    linking.note_seen(project.id)
-    return run, created
+        return _finish_draft(added, starter, jobs, environments, components)
+    return added is not None
+
+
+def _places(project: Project, new: NewRun, jobs: list[PlannedJob]) -> tuple[list[str], Components]:
+    """Each job's environment, and each environment's components."""
+    known = {new.environment.lower(), *project.environments.values_list("slug", flat=True)}
+    environments = [plans.environment_of(job, new.environment, known) for job in jobs]
+    _check_new_environments({name.lower() for name in environments} - known)
+    placed = zip(environments, (job.component for job in jobs), strict=True)
+    return environments, deploying.components_of(placed, new.environment)
 
 
 def _jobs_of_plan(project: Project, digest: str) -> list[PlannedJob]:
@@ -192,11 +206,12 @@ def _insert_run(starter: Starter, project: Project, new: NewRun, jobs: list[Plan
     )
 
 
-def _check_protected_replay(run: Run, new: NewRun, jobs: list[PlannedJob], starter: Starter, asked: Components) -> None:
+def _check_protected_replay(project: Project, run: Run, new: NewRun, jobs: list[PlannedJob], starter: Starter) -> None:
     """A run's id can be guessed. A stranger must neither join a protected run nor make it first."""
-    protected = set(run.project.protections.values_list("environment", flat=True))
+    protected = gate_queries.protected_environments(project.id)
     if not protected or (run.dry_run and new.dry_run):
         return
+    _, asked = _places(project, new, jobs)
     if not (touched := protected & {*asked, *deploying.stored_components(run)}):
         return
     exists = f"The run {run.ulid} already exists"
@@ -217,7 +232,7 @@ def _check_replay(run: Run, new: NewRun, jobs: list[PlannedJob]) -> None:
     if run.dry_run != new.dry_run:
         kinds = "a dry run, and this is a real one" if run.dry_run else "a real run, and this is a dry one"
         raise errors.conflict(f"The run {run.ulid} already exists as {kinds}. {WAY_OUT}")
-    stored = set(run.jobs.values_list("name", flat=True))
+    stored = queries.job_ids(run.pk)
     if strangers := [job.name for job in jobs if job.name not in stored]:
         message = f"The run {run.ulid} already exists with a different plan, which lacks {plans.some_of(strangers)}."
         raise errors.conflict(f"{message} {WAY_OUT}")

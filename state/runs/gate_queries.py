@@ -15,6 +15,11 @@ _IN_THE_PROJECT = "(SELECT project_id FROM runs_run WHERE id = run_id AND NOT re
 _GRANTABLE = f"waiting_on = 0 AND status IN ('queued', 'failed', 'timed_out') AND admission NOT IN {BARRED}"
 
 
+def protected_environments(project_id: str) -> set[str]:
+    found = sql.rows("SELECT environment FROM deployments_protection WHERE project_id = %s", project_id)
+    return {environment for (environment,) in found}
+
+
 def lock_protection(project_id: str, slug: str) -> bool:
     named = "deployments_protection WHERE project_id = %s AND environment = %s"
     statement = f"SELECT id FROM {named} AND {contention.BRIEFLY} {sql.FOR_UPDATE}"

@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from state.runs import plans
 from state.runs.ids import run_id_for
@@ -145,6 +147,15 @@ def test_a_repeated_dependency_counts_once(acme):
     run = start_run(acme.state, {"a": [], "b": ["a", "a"]})
     run.finish("a")
     assert run.frontier() == ["b"]
+
+
+def test_joining_a_run_only_reads_and_still_needs_its_plan(acme):
+    body = run_body(acme.state, {"a": []}, runId=start_run(acme.state, {"a": []}).id)
+    with CaptureQueriesContext(connection) as queries:
+        data(acme.state.post("/runs", json=body))
+    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+    assert len(queries) <= 7
+    error(acme.state.post("/runs", json=body | {"planDigest": digest_of(b"never stored")}), 412, "object_missing")
 
 
 def test_a_replay_joins_the_stored_run_whatever_its_digest(acme):
