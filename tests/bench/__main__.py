@@ -89,7 +89,15 @@ CASES = {
     "year-upkeep": year.upkeep,
 }
 PROTOCOLS = ("records", "runs")
-SIZE_OPTIONS = ("rounds", "soak_seconds", "fleet_runs", "waiting_percent", "runs_a_year", "verified_runs")
+SIZE_OPTIONS = (
+    "rounds",
+    "soak_seconds",
+    "arrival_seconds",
+    "fleet_runs",
+    "waiting_percent",
+    "runs_a_year",
+    "verified_runs",
+)
 
 
 def _positive(text):

@@ -1,12 +1,14 @@
 """Lanes of a CI matrix that send what the orun CLI sends, at its pace, and count their errors."""
 
 import asyncio
+import copy
 import random
 import re
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 
+import orjson
 import uvloop
 
 from tests.bench import calls
@@ -37,13 +39,15 @@ class Lane:
     """The CLI has two HTTP clients, and so two connections: one for coordination, and one for objects and logs."""
 
     def __init__(self, target, source, run, job, tally):
-        self.run, self.job, self.tally = run, job, tally
+        self.run, self.job, self.tally = copy.copy(run), job, tally
         self.coordination, self.storage = Client(target, source), Client(target, source)
 
     async def work(self, delay, seconds):
         """A lane that waits gets its job only as the others end, and then runs one short step."""
-        run, job = self.run, self.job
         await asyncio.sleep(delay)
+        run, job = self.run, self.job
+        # The CLI stamps the second into its copy of the plan, so most lanes store one of their own.
+        run.plan = orjson.dumps({"checksum": run.id, "createdAt": int(time.time()), "jobs": run.jobs})
         end = time.monotonic() + seconds
         async with self.coordination, self.storage:
             if (await self._call(self.storage, "Ask for the plan", run.plan_missing()))["data"]["missing"]:

@@ -12,34 +12,36 @@ from tests.bench.cases.soak import MAX_HEARTBEAT_MS
 from tests.bench.report import number
 from tests.bench.rounds import percentile
 from tests.bench.targets import Target
-from tests.bench.wire import call_lanes, dealt
+from tests.bench.wire import connections, dealt, send_lanes
 from tests.support.processes import CpuMeter, proportional_megabytes
 
 GENERATORS = 4  # as a process may have too few open files for all the lanes
-ARRIVAL = 0.15  # lanes come up over this share of the time that each then stays
 MAX_MEGABYTES = 1000
 USE = ("Server", "Requests a second", "Cores", "PostgreSQL's", "The generators'", "Peak MB", "PostgreSQL's")
 
 
-async def _drive(target, runs, seconds):
+async def _drive(target, runs, arrival_seconds, seconds):
     """The generators' tallies, and the peaks of all the server's memory and of PostgreSQL's."""
     address, peaks = Target(target.name, target.url, target.token, []), [0, 0]
     with ProcessPoolExecutor(GENERATORS, multiprocessing.get_context("spawn")) as pool:
         shares = enumerate(dealt(runs, GENERATORS), 2)
         started = (
-            pool.submit(lanes.drive, address, f"127.0.0.{n}", share, seconds * ARRIVAL, seconds)
+            pool.submit(lanes.drive, address, f"127.0.0.{n}", share, arrival_seconds, seconds)
             for n, share in shares
             if share
         )
         tallies = asyncio.gather(*map(asyncio.wrap_future, started))
         while not tallies.done():
             peaks = list(map(max, peaks, map(proportional_megabytes, (target.pids, target.database_pids))))
-            await asyncio.wait([tallies], timeout=seconds / 30)
+            await asyncio.wait([tallies], timeout=min(seconds / 10, 10))
     return tallies.result(), *peaks
 
 
 async def _lost_leases(target, runs):
-    logs = await call_lanes(target, [[run.log(at_least=1) for run in runs]])
+    """A run that was never made has its lanes' errors to show for it."""
+    async with connections(target, 1) as opened:
+        replies = await send_lanes(opened, [[run.log(at_least=1) for run in runs]])
+    logs = (reply.checked() for reply in replies if reply.status != 404)
     return sum(event["kind"] == "state.job.lease_expired" for log in logs for event in log["events"])
 
 
@@ -60,12 +62,13 @@ async def fleet(bench):
     sizes, report = bench.sizes, bench.report
     total, waiting = sizes.fleet_runs * sizes.fleet_lanes, sizes.fleet_lanes * min(50, sizes.waiting_percent) // 100
     case = f"{total:,} lanes over {sizes.fleet_runs} runs for {sizes.soak_seconds:.0f} s"
-    case += f", {waiting * sizes.fleet_runs:,} of them polling"
+    arrival = min(sizes.arrival_seconds, sizes.soak_seconds)
+    case += f", arriving within {arrival:.0f} s, {waiting * sizes.fleet_runs:,} of them polling"
     for database in bench.databases:
         runs = [Run(sizes.fleet_lanes, sizes.fleet_lanes - waiting) for _ in range(sizes.fleet_runs)]
         with bench.new_server(database) as target:
             meters, started = (CpuMeter(target.pids), CpuMeter(target.database_pids)), time.monotonic()
-            tallies, megabytes, database_megabytes = await _drive(target, runs, sizes.soak_seconds)
+            tallies, megabytes, database_megabytes = await _drive(target, runs, arrival, sizes.soak_seconds)
             seconds = time.monotonic() - started
             used = [*(meter.seconds() for meter in meters), sum(tally.cpu_seconds for tally in tallies)]
             lost = await _lost_leases(target, runs)
