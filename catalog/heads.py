@@ -10,7 +10,7 @@ from orunbase.accounts.models import Project
 from orunbase.core import errors
 from state.deployments import rules
 from state.deployments.starters import Starter
-from state.objects import store
+from state.objects import long_writes, store
 
 READ, PUBLISH = "catalog.read", "catalog.publish"
 
@@ -46,7 +46,7 @@ def advance(
     snapshot = snapshots.read(project.id, digest)
     entities = projection.fingerprinted(snapshot.entities)
     reached = store.reach(project.id, digest, snapshot.doc_digests())
-    with transaction.atomic():
+    with long_writes.atomic():
         # The whole project's advances take turns, as its facet depends on all of its scopes.
         Project.objects.select_for_update(no_key=True).get(pk=project.pk)
         if missing := store.pin(reached):

@@ -7,7 +7,7 @@ from orunbase.accounts.access import Access
 from orunbase.accounts.models import Project
 from orunbase.core import errors
 from orunbase.core.columns import starts_with
-from state.objects import store
+from state.objects import long_writes, store
 from state.objects.models import Ref
 
 
@@ -22,7 +22,7 @@ def swap(access: Access, project: Project, name: str, *, target: str, expected: 
     access.require(store.WRITE, project)
     new = Ref(project=project, name=name, target=target, writer=access.actor.kind)
     reached = store.reach(project.id, target)
-    with transaction.atomic():
+    with long_writes.atomic(len(reached.stored)):
         if not (_move(new, expected) if expected else _create(new)):
             current = project.refs.filter(name=name).values_list("target", flat=True).first()
             fate = "now points elsewhere" if current else "does not exist"

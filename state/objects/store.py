@@ -9,7 +9,7 @@ from django.db import IntegrityError, transaction
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Project
 from orunbase.core import errors
-from state.objects import blobs, formats, queries
+from state.objects import blobs, formats, long_writes, queries
 from state.objects.models import KINDS, StoredObject
 
 READ, WRITE = "state.object.read", "state.object.write"
@@ -45,19 +45,19 @@ def put(access: Access, project: Project, digest: str, kind: str, content: bytes
     return add(access, new, sorted(targets))  # the index's order, found before the write lock is taken
 
 
-@transaction.atomic
 def add(access: Access, new: StoredObject, targets: Sequence[str] = ()) -> tuple[StoredObject, bool]:
     """Give verified, durable bytes their row, unless they have one."""
     new.creator_id, new.creator_kind = access.actor.id, access.actor.kind
-    while not (stored := _touched(new)):
-        try:
-            with transaction.atomic():
-                new.save(force_insert=True)
-        except IntegrityError:
-            continue  # another upload of the same bytes has just won
-        queries.insert_references(new.pk, targets)
-        return new, True
-    blobs.discard([new.blob])
+    with long_writes.atomic(len(targets)):
+        while not (stored := _touched(new)):
+            try:
+                with transaction.atomic():
+                    new.save(force_insert=True)
+            except IntegrityError:
+                continue  # another upload of the same bytes has just won
+            queries.insert_references(new.pk, targets)
+            return new, True
+        blobs.discard([new.blob])
     return stored, False
 
 
@@ -67,11 +67,11 @@ def _touched(like: StoredObject) -> StoredObject | None:
     return like.project.stored_objects.defer("content").get(digest=like.digest)
 
 
-@transaction.atomic
 def missing(access: Access, project: Project, digests: list[str]) -> list[str]:
     """A client will not upload what this calls present, so the answer also protects it from collection."""
     access.require(WRITE, project)
-    present = queries.touch(project.id, set(digests))
+    with long_writes.atomic(len(digests)):
+        present = queries.touch(project.id, set(digests))
     return [digest for digest in digests if digest not in present]
 
 

@@ -1,7 +1,5 @@
 """Canceling a run."""
 
-from django.db import transaction
-
 from orunbase.accounts import audit
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Project
@@ -9,16 +7,20 @@ from orunbase.core import errors, sql
 from state.deployments import approvals, protecting
 from state.deployments.rules import may_deploy, protections_of
 from state.deployments.starters import Starter
+from state.objects import long_writes
 from state.runs import changes, gate, rules
 from state.runs.models import Job, Run
 from state.runs.rules import RunState
 
 
-@transaction.atomic
 def cancel(access: Access, project: Project, run_id: str) -> int:
     """Cancel every job that has not ended, and return the last event's number."""
     access.require("state.run.write", project)
-    run = changes.lock_run(project.id, run_id)
+    with long_writes.atomic():
+        return _cancel(access, project, changes.lock_run(project.id, run_id))
+
+
+def _cancel(access: Access, project: Project, run: RunState) -> int:
     if run.status == rules.CANCELED:
         return run.seq
     if not run.queued and not run.running:

@@ -3,7 +3,6 @@
 Until it is whole the run is a draft. That is hidden as a retired run is, and once abandoned it is removed like one.
 """
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -13,6 +12,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from orunbase.core import clock, errors, sql
+from state.objects import long_writes
 from state.runs.models import Run
 from state.runs.plans import PlannedJob
 
@@ -74,13 +74,9 @@ def in_steps(run: Run, insert: Insert, rows: Iterable[Any], cost: Cost) -> None:
 
 @contextmanager
 def _step(run: Run) -> Iterator[None]:
-    """However many drafts are being written, they leave the writer free for half of the time."""
-    with sql.exclusive("drafts"):
-        with transaction.atomic():
-            started = time.monotonic()
-            _checked(run)
-            yield
-        time.sleep(time.monotonic() - started)
+    with long_writes.in_turn():
+        _checked(run)
+        yield
 
 
 def _being_written() -> QuerySet[Run]:

@@ -8,6 +8,7 @@ import pytest
 from django.db import connection
 
 from orunbase.core import clock, sql
+from state.objects import long_writes
 from state.objects.models import StoredObject
 from state.runs import drafts, retention, verification
 from state.runs.models import Edge, Job, Run
@@ -27,7 +28,8 @@ def between_steps(monkeypatch):
     def install(action):
         numbers = itertools.count(1)
         monkeypatch.setattr(drafts, "STEP", 20)
-        monkeypatch.setattr(drafts, "time", SimpleNamespace(monotonic=float, sleep=lambda _: action(next(numbers))))
+        pausing = SimpleNamespace(monotonic=float, sleep=lambda _: action(next(numbers)))
+        monkeypatch.setattr(long_writes, "time", pausing)
 
     return install
 
