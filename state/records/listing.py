@@ -62,6 +62,13 @@ def _entries(organization_id: str, spans: list[Span], after: str, batch: int) ->
                 break
 
 
+def _emptied(piece: list[str]) -> str:
+    """So that nothing is kept here while a slow client reads."""
+    text = "".join(piece)
+    piece.clear()
+    return text
+
+
 def as_json(organization_id: str, within: Reach, *, after: str, limit: int | None) -> Iterator[str]:
     """The reply, in pieces. Only the last is shorter than PIECE_SIZE."""
     piece, size, last = ['{"entries":['], 0, ""
@@ -73,6 +80,6 @@ def as_json(organization_id: str, within: Reach, *, after: str, limit: int | Non
         piece.append(f",{text}" if count else text)
         size, last = size + len(text), path
         if size >= PIECE_SIZE:
-            yield "".join(piece)
-            piece, size = [], 0
+            yield _emptied(piece)
+            size = 0
     yield f"{''.join(piece)}{ending}}}"

@@ -98,7 +98,8 @@ class Records(RecordView):
         first = next(pieces)
         if len(first) < listing.PIECE_SIZE:
             return HttpResponse(first, replies.JSON)
-        return StreamingHttpResponse(chain([first], pieces), content_type=replies.JSON)
+        # An iterator lets go of the first piece once it is sent. A list would keep it to the end.
+        return StreamingHttpResponse(chain(iter([first]), pieces), content_type=replies.JSON)
 
 
 class OneRecord(RecordView):

@@ -19,6 +19,7 @@ from orunbase.core import jsontext
 from orunbase.core.errors import ApiError
 from orunbase.core.units import MIB
 from orunbase.server import intake
+from state.records import listing
 from state.runs import plan_text
 from state.tfstate import comparing, contents, outputs, versions
 from state.tfstate.models import Version
@@ -190,6 +191,21 @@ def test_a_large_state_is_sent_in_pieces_and_a_damaged_one_not_at_all(acme):
     for damaged in (sealed[:-1], sealed + b" ", sealed[:5], sealed[:100] + bytes(100) + sealed[200:]):
         path.write_bytes(damaged)
         assert backend.get().status_code == 503
+
+
+def test_a_long_list_of_records_keeps_no_piece_that_it_has_handed_on(acme, client):
+    """The budget for unread replies counts on it."""
+    agent, prefix = Agent(acme), "claims/acme/wide"
+    for number in range(50):
+        assert agent.put(f"{prefix}/{number}.json", "x" * 80_000).status_code == 201
+    tracemalloc.start()
+    try:
+        pieces = iter(client.get("/v1/state", {"prefix": prefix}, HTTP_AUTHORIZATION=f"Bearer {agent.token}"))
+        assert len(next(pieces)) > MIB < len(next(pieces))
+        kept = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, listing.__file__)])
+    finally:
+        tracemalloc.stop()
+    assert sum(trace.size for trace in kept.traces) < MIB / 4
 
 
 def test_an_organizations_huge_bodies_take_turns(transactional_db, monkeypatch):
