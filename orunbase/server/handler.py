@@ -82,7 +82,7 @@ class Handler(ASGIHandler):
         async with intake.turn(request, sender):
             response = await restarts.until_done(partial(attempt, _pool_for(endpoint, request)))
             if isinstance(getattr(response, "refusal", None), errors.Heavy):
-                response = await restarts.until_done(partial(attempt, pools.heavy))
+                response = await intake.while_connected(receive, restarts.until_done(partial(attempt, pools.heavy)))
         if response.status_code == 401:
             senders.forget(request)
         return response

@@ -8,7 +8,7 @@ import gc
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
-from typing import IO, Any, ClassVar
+from typing import IO, Any, ClassVar, TypeVar
 from weakref import WeakValueDictionary
 
 from django.conf import settings
@@ -18,6 +18,7 @@ from django.http import HttpRequest
 from orunbase.api import bodies
 from orunbase.core.units import KIB, MIB
 
+T = TypeVar("T")
 Receive = Callable[[], Awaitable[Any]]
 
 # Past this, a body is read only if the view vouches for its sender, so that a stranger cannot fill the disk.
@@ -85,3 +86,21 @@ async def read_body(
         size, more = max(size, received), message.get("more_body", False)
     request.META["CONTENT_LENGTH"] = str(size)
     spool.seek(0)
+
+
+async def until_disconnect(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+
+
+async def while_connected(receive: Receive, read: Awaitable[T]) -> T:
+    """A read that still waits for a thread when its client leaves is never done."""
+    reading, departure = asyncio.ensure_future(read), asyncio.create_task(until_disconnect(receive))
+    try:
+        await asyncio.wait([reading, departure], return_when=asyncio.FIRST_COMPLETED)
+        if not reading.done():
+            raise RequestAborted
+        return reading.result()
+    finally:
+        reading.cancel()
+        departure.cancel()

@@ -21,7 +21,7 @@ from orunbase.core import errors, metrics
 from orunbase.core.ids import current_request_id
 from orunbase.core.units import KIB
 from orunbase.server import batches, pools, restarts
-from orunbase.server.intake import Receive
+from orunbase.server.intake import Receive, until_disconnect
 from orunbase.server.waiters import Waiters, settle
 
 Send = Callable[[Any], Awaitable[None]]
@@ -129,11 +129,7 @@ class Responder:
             return replies.error(as_refusal(failure))
 
     def _watch_departure(self) -> "asyncio.Task[None]":
-        async def until_disconnect() -> None:
-            while (await self._receive())["type"] != "http.disconnect":
-                pass
-
-        self._departure = self._departure or asyncio.create_task(until_disconnect())
+        self._departure = self._departure or asyncio.create_task(until_disconnect(self._receive))
         return self._departure
 
     async def _write(self, response: HttpResponseBase, content: bytes, *, more: bool = True) -> None:

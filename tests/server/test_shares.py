@@ -4,14 +4,16 @@ import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from unittest.mock import Mock
 
 import pytest
 
 from orunbase.accounts.models import Token
 from orunbase.api.tenant_views import TokenView
 from orunbase.core import clock
-from orunbase.server import pools, senders
+from orunbase.server import pools, request_log, senders
 from tests.runs.helpers import bare, run_body, start_run
+from tests.server.raw import RawClient, head
 from tests.support.programs import eventually
 from tests.support.tenant import Tenant
 from tests.support.threaded import threaded_server
@@ -123,6 +125,21 @@ def test_a_read_of_many_jobs_is_a_heavy_call(floods, monkeypatch, route):
         reply = bare(acme.state.get(f"{start_run(acme.state, dict.fromkeys(jobs, ())).path}/{route}"))
         assert len(reply.get("data", reply)["jobs"]) == len(jobs)
         assert (floods.queued[-1].pool is pools.heavy) == (jobs == "xyz")
+
+
+def test_a_heavy_read_is_dropped_if_its_client_leaves_before_its_turn(floods, monkeypatch):
+    """Or clients that give up and ask again would build a queue that never ends."""
+    acme, built, ended = floods.tenant("acme"), Mock(return_value=[]), Mock()
+    monkeypatch.setattr("state.runs.views.runs.LIGHT_LIST", 0)
+    monkeypatch.setattr("state.runs.views.runs.present_jobs", built)
+    floods.creations(acme, run_body(acme.state, {"a": []}))
+    monkeypatch.setattr(request_log, "write", ended)
+    jobs, wanted = f"{acme.run.path}/jobs", len(floods.queued) + 2  # as a light call, then as a heavy one
+    with RawClient(floods.server, head("GET", f"{acme.state_path}{jobs}", acme.admin_key)):
+        eventually(lambda: len(floods.queued) == wanted)
+    eventually(lambda: ended.called, 10, "the request to end")
+    assert floods.statuses() == {200, 201}
+    assert (acme.state.get(jobs).status_code, built.call_count) == (200, 1)
 
 
 def test_the_token_says_whose_turn_a_call_takes_and_the_path_does_not(floods):
