@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 from typing import Any, ClassVar
 
 from django.core.exceptions import SuspiciousOperation
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.urls import ResolverMatch
+from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 from rest_framework.viewsets import ViewSet
@@ -39,6 +41,7 @@ _UNUSED_BY_VIEWS = {
     "versioning_class",
     "metadata_class",
 }
+_NEGOTIATOR = BaseContentNegotiation()
 
 
 @dataclass(frozen=True)
@@ -128,26 +131,39 @@ class ApiView(ViewSet):
         """Whose turn at the server's threads this request takes, if anyone's. It must be quick, and write nothing."""
         return ""
 
-    @property
-    def default_response_headers(self) -> dict[str, str]:
-        return {}
+    @classmethod
+    def as_view(cls, actions: Any = None, **options: Any) -> Any:
+        """DRF's own view and request refer to themselves, and collecting them costs more than a small call does."""
+        names = {"head": actions.get("get"), **actions}
 
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        self.check_request()
-        self.check_permissions(request)
-        self.check_throttles(request)
+        @wraps(super().as_view(actions, **options))
+        def view(request: HttpRequest, **path: Any) -> Any:
+            self = cls(**options)
+            self.action_map, self.action = names, names.get((request.method or "").lower(), "")
+            return self.dispatch(request, **path)
+
+        return view
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        self.kwargs, self.request = kwargs, Request(request, negotiator=_NEGOTIATOR)
+        self.request.parser_context = None
+        try:
+            self.check_request()
+            self.check_permissions(self.request)
+            self.check_throttles(self.request)
+            return getattr(self, self.action)(self.request, **kwargs)
+        except Exception as failure:
+            return self.refuse(as_refusal(failure))
 
     def check_request(self) -> None:
         self.check_method()
         self.check_access()
 
     def check_method(self) -> None:
-        name = (self.request.method or "").lower()
-        method = getattr(self, name, None) if name in self.http_method_names else None
-        if method is None:
-            allowed = ", ".join(self.allowed_methods)
+        if not self.action:
+            allowed = ", ".join(name.upper() for name in self.http_method_names if self.action_map.get(name))
             raise ApiError(405, "unsupported", f"This path takes only {allowed}.", headers={"Allow": allowed})
-        if not hasattr(method, "endpoint"):
+        if not hasattr(method := getattr(self, self.action), "endpoint"):
             raise errors.forbidden("This route declares no policy action, so nobody may use it.")
         self.endpoint = method.endpoint
 
@@ -183,9 +199,3 @@ class ApiView(ViewSet):
 
     def refuse(self, refusal: ApiError) -> HttpResponse:
         return replies.error(refusal)
-
-    def handle_exception(self, exc: Exception) -> Any:
-        return self.refuse(as_refusal(exc))
-
-    def finalize_response(self, request: Request, response: HttpResponseBase, *args: Any, **kwargs: Any) -> Any:
-        return response

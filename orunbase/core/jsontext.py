@@ -1,6 +1,7 @@
 """JSON that keeps whatever a client sent."""
 
 import json
+from functools import lru_cache
 from typing import Any, NoReturn
 
 from orunbase.core.units import KIB
@@ -11,6 +12,8 @@ MAX_VALUES = 200_000
 WINDOW_BYTES = 128 * KIB
 MAX_SAFE_INTEGER = 2**53 - 1  # the largest that every JSON reader keeps exact
 
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
+
 
 class TooManyValues(ValueError):
     pass
@@ -18,7 +21,7 @@ class TooManyValues(ValueError):
 
 def json_text(value: Any) -> str:
     """Compact ASCII JSON. Unlike orjson, it carries lone surrogates."""
-    return json.dumps(value, separators=(",", ":"))
+    return _COMPACT.encode(value)
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -28,6 +31,11 @@ def _refuse_constant(name: str) -> NoReturn:
 def let_others_run(value: Any) -> Any:
     """An `object_hook`. The parser is in C, and gives other threads Python's lock only when it calls back."""
     return value
+
+
+@lru_cache
+def _decoder(**hooks: Any) -> json.JSONDecoder:
+    return json.JSONDecoder(parse_constant=_refuse_constant, object_hook=let_others_run, **hooks)
 
 
 def _nested_too_deep(value: Any) -> bool:
@@ -73,7 +81,7 @@ def parse_json(raw: bytes | str, *, max_values: int = MAX_VALUES, **hooks: Any) 
     too_deep = ValueError(f"it is nested deeper than {MAX_JSON_DEPTH} levels")
     text = raw if isinstance(raw, str) else raw.decode("utf-8-sig")
     try:
-        value = json.loads(text, parse_constant=_refuse_constant, object_hook=let_others_run, **hooks)
+        value = _decoder(**hooks).decode(text)
     except RecursionError:
         raise too_deep from None
     if text.count("[") + text.count("{") > MAX_JSON_DEPTH and _nested_too_deep(value):

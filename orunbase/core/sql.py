@@ -4,6 +4,7 @@ Times go in and come out as aware datetimes. SQLite gives booleans as 0 and 1.
 """
 
 import json
+import threading
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
@@ -19,8 +20,18 @@ from orunbase.core.backends.plain import Statement as Statement
 IDLE_SECONDS = 2  # a worker closes a connection that it has not used for this long
 
 
+class _ThisThread(threading.local):
+    """Django's own look-up takes longer than a statement on SQLite."""
+
+    def __init__(self) -> None:
+        self.connection = connections["default"]
+
+
+_this_thread = _ThisThread()
+
+
 def _connection() -> Any:
-    return connections["default"]
+    return _this_thread.connection
 
 
 POSTGRES = _connection().vendor == "postgresql"

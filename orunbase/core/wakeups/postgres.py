@@ -7,7 +7,7 @@ every commit. One thread per process sends them afterwards, in batches.
 import asyncio
 import logging
 import queue
-import textwrap
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -23,10 +23,11 @@ from orunbase.core.backends.postgresql.link import Link, server_keepalives
 logger = logging.getLogger(__name__)
 
 CHANNEL = "orunbase"
-MAX_PAYLOAD = 7900
 BATCH_SECONDS = 0.01
 RECONNECT_SECONDS = 1
 CHECK_SECONDS = 3
+
+_PAYLOAD = re.compile(r"(\S.{0,7900})(?: |$)")  # whole hints, within NOTIFY's limit
 
 
 def _connection_options() -> dict[str, Any]:
@@ -66,10 +67,10 @@ def _keep_sending(outbox: "queue.SimpleQueue[Sequence[str]]") -> None:
         for _ in range(2):
             try:
                 if database is None or database.closed:
-                    database = Link.connect(**_connection_options())
+                    database = Link.connect(**_connection_options() | {"prepare_threshold": 1})
                     database.answer_seconds = CHECK_SECONDS
                     database.execute(f"{_keepalives()}; SET synchronous_commit = off")
-                for payload in textwrap.wrap(" ".join(hints), MAX_PAYLOAD, break_on_hyphens=False):
+                for payload in _PAYLOAD.findall(" ".join(hints)):
                     database.execute("SELECT pg_notify(%s, %s)", [CHANNEL, payload])
                 if database.is_read_only:
                     database.close()

@@ -35,7 +35,7 @@ class Claiming:
         usual_wait: int,
         longest: float = math.inf,
     ) -> None:
-        key = claims.key_of(view.access, claim.runner_id, view.request.META.get("HTTP_IDEMPOTENCY_KEY", ""))
+        key = claims.key_of(view.access, claim.runner_id, view.request._request.META.get("HTTP_IDEMPOTENCY_KEY", ""))
         self._view, self._claim, self._reply = view, replace(claim, key=key), reply
         self._wait, self._usual_wait, self._longest = wait, usual_wait, longest
         self._arrived_at: datetime | None = None
