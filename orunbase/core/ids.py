@@ -1,5 +1,6 @@
 """Prefixed ids, and the id of the request being served."""
 
+import random
 import secrets
 from contextvars import ContextVar
 
@@ -13,4 +14,5 @@ def new_id(prefix: str) -> str:
 
 
 def new_request_id() -> str:
-    return f"req_{secrets.token_hex(12)}"
+    """It is no secret, so it needs no system call."""
+    return f"req_{random.randbytes(12).hex()}"

@@ -48,7 +48,9 @@ def _join(pool: pools.Pool, kind: Hashable, request_id: str, start: Callable[[],
 
 
 def _next_batch(pool: pools.Pool, key: Hashable) -> None:
-    queue = _queues[key]
+    if not (queue := _queues[key]):
+        del _queues[key]
+        return
     calls: list[Call] = []
 
     def work() -> list[Answer | Exception]:
@@ -62,10 +64,8 @@ def _next_batch(pool: pools.Pool, key: Hashable) -> None:
         for call, answer in zip(calls, answers, strict=True):
             if not call.answer.done():
                 (call.answer.set_exception if isinstance(answer, BaseException) else call.answer.set_result)(answer)
-        if queue:
-            _next_batch(pool, key)
-        else:
-            del _queues[key]
+        # After these replies have been sent, or the two threads would take turns at each system call.
+        asyncio.get_running_loop().call_soon(_next_batch, pool, key)
 
     pool.run(work).add_done_callback(deliver)
 

@@ -17,6 +17,7 @@ from orunbase.core.errors import ApiError
 from orunbase.core.ids import current_request_id, new_request_id
 from orunbase.core.units import KIB
 from orunbase.server.backlog import Backlog
+from orunbase.server.one_write import HeadWithBody
 
 MAX_URL_BYTES = 16 * KIB
 MAX_HEAD_BYTES = 64 * KIB  # the request line and the headers
@@ -95,6 +96,9 @@ class Connection(HttpToolsProtocol):
         self._room = MAX_HEAD_BYTES
         self._chunks = self._checks_in_this_stall = self._checks_in_this_request = 0
         super().on_headers_complete()
+        # In these two cases the first write is not a head that a body follows.
+        if self.scope["method"] != "HEAD" and not self.expect_100_continue:
+            self.cycle.transport = HeadWithBody(self.transport)  # type: ignore[assignment]
 
     def on_chunk_header(self) -> None:
         self._chunks += 1
