@@ -128,8 +128,11 @@ def break_a_constraint(change, job):
     sql.defer(("INSERT INTO runs_event (run_id, seq, body) VALUES (%s, 1, '')", (change.run.id,)))
 
 
-@pytest.mark.parametrize(("mishap", "status"), [(crash, 500), (refuse, 409), (break_a_constraint, 500)])
-def test_a_verb_that_fails_after_writing_leaves_nothing_and_touches_no_other(acme, monkeypatch, mishap, status):
+@pytest.mark.parametrize(
+    ("mishap", "status", "order"),
+    [(crash, 500, "abc"), (refuse, 409, "abc"), (refuse, 409, "acb"), (break_a_constraint, 500, "abc")],
+)
+def test_a_verb_that_fails_after_writing_leaves_nothing_and_touches_no_other(acme, monkeypatch, mishap, status, order):
     run, extend = start_run(acme.state, dict.fromkeys("abc", ())), leases.extend
     for job in "abc":
         run.claim(job)
@@ -141,8 +144,8 @@ def test_a_verb_that_fails_after_writing_leaves_nothing_and_touches_no_other(acm
         return until
 
     monkeypatch.setattr(leases, "extend", extend_with_a_mishap)
-    replies = in_one_batch(*(partial(run.heartbeat, job) for job in "abc"))
-    assert [reply.status_code for reply in replies] == [200, status, 200]
+    replies = in_one_batch(*(partial(run.heartbeat, job) for job in order))
+    assert [reply.status_code for reply in replies] == [status if job == "b" else 200 for job in order]
     assert [(event["seq"], event["jobId"]) for event in run.log(4)["events"]] == [(5, "a"), (6, "c")]
 
 
