@@ -146,7 +146,7 @@ class ApiView(ViewSet):
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         self.kwargs, self.request = kwargs, Request(request, negotiator=_NEGOTIATOR)
-        self.request.parser_context = None
+        self.request.parser_context = {}
         try:
             self.check_request()
             self.check_permissions(self.request)

@@ -67,8 +67,8 @@ def _keep_sending(outbox: "queue.SimpleQueue[Sequence[str]]") -> None:
         for _ in range(2):
             try:
                 if database is None or database.closed:
-                    database = Link.connect(**_connection_options() | {"prepare_threshold": 1})
-                    database.answer_seconds = CHECK_SECONDS
+                    database = Link.connect(**_connection_options())
+                    database.answer_seconds, database.prepare_threshold = CHECK_SECONDS, 1
                     database.execute(f"{_keepalives()}; SET synchronous_commit = off")
                 for payload in _PAYLOAD.findall(" ".join(hints)):
                     database.execute("SELECT pg_notify(%s, %s)", [CHANNEL, payload])
