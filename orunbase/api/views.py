@@ -69,12 +69,13 @@ def endpoint(
 
     The rest chooses its threads. Some are kept for `urgent` methods, which lanes wait on, and some more for those that
     take, renew or end a `lease`. An organization runs one `heavy` method at a time in each worker.
-    A quick method that lanes call often is `batched`, as those of a lease always are.
-    A method that only reads may give `seconds`, after which the server answers 503 for it.
+    A quick method that lanes call often is `batched`, as those of a lease are.
+    A method that only reads may give `seconds`, after which the server answers 503 for it. It is then never batched.
     """
 
     def declare(method: Method) -> Method:
-        declared = Endpoint(action, max_body, urgent or lease, lease, heavy, batched or lease, seconds)
+        is_batched = (batched or lease) and seconds is None
+        declared = Endpoint(action, max_body, urgent or lease, lease, heavy, is_batched, seconds)
         method.endpoint = declared  # type: ignore[attr-defined]
         return method
 
