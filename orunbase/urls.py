@@ -29,8 +29,12 @@ def _routes(place: str) -> list[Any]:
 
 _api: list[Any] = [
     *records.urlpatterns,  # not in _APPS, so that these busy routes are tried first
-    path("organizations/<org>/projects/<project>/state/", include(_routes("state"))),
     path("organizations/<org>/", include(_routes("organization"))),
     *_routes("api"),
 ]
-urlpatterns = [path("v1/", include(_api)), *console.pages]
+urlpatterns = [
+    # Apart from the rest, as each level of `include` costs a job verb a few percent.
+    path("v1/organizations/<org>/projects/<project>/state/", include(_routes("state"))),
+    path("v1/", include(_api)),
+    *console.pages,
+]

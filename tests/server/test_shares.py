@@ -11,7 +11,7 @@ import pytest
 from orunbase.accounts.models import Token
 from orunbase.api.tenant_views import TokenView
 from orunbase.core import clock
-from orunbase.server import pools, request_log, senders
+from orunbase.server import batches, pools, request_log, senders
 from tests.runs.helpers import bare, run_body, start_run
 from tests.server.raw import RawClient, head
 from tests.support.programs import eventually
@@ -30,12 +30,12 @@ class Floods:
     def __init__(self, server, clients, monkeypatch):
         self.server, self._clients = server, clients
         self.released, self.hanging, self.replies, self.queued = threading.Event(), [], [], []
-        initial, add = TokenView.initial, pools.Turns.add
+        check_access, add, join = TokenView.check_access, pools.Turns.add, batches._join
 
-        def hang(view, request, *args, **kwargs):
-            initial(view, request, *args, **kwargs)
-            if "X-Hang" in request.headers:
-                self.hanging.append(request.path)
+        def hang(view):
+            check_access(view)
+            if "X-Hang" in view.request.headers:
+                self.hanging.append(view.request.path)
                 self.released.wait(60)
 
         def note(turns, call):
@@ -43,7 +43,12 @@ class Floods:
             if call.work.__name__ == "get_response":
                 self.queued.append(call.share)
 
-        monkeypatch.setattr(TokenView, "initial", hang)
+        def note_batched(pool, *args):
+            self.queued.append(pools.Share(pool, pools.organization.get()))
+            return join(pool, *args)
+
+        monkeypatch.setattr(TokenView, "check_access", hang)
+        monkeypatch.setattr(batches, "_join", note_batched)
         monkeypatch.setattr(pools.Turns, "add", note)
 
     def tenant(self, slug):

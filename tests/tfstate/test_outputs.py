@@ -13,6 +13,7 @@ from state.tfstate import documents, versions
 from state.tfstate.models import State, Version
 from state.tfstate.states import Address
 from tests.environments.helpers import PLAN, deploy, outcome, pipeline, protect
+from tests.support.programs import eventually
 from tests.tfstate.backend import Backend, document, history, lock_json, ok
 
 OUTPUTS = {
@@ -132,7 +133,7 @@ def test_a_token_that_expires_in_a_job_reads_until_the_job_ends(acme, backend):
     run.claim(PLAN)
     Token.objects.filter(kind="workflow").update(expires_at=clock.now() + timedelta(milliseconds=1))
     canceler = run.through(acme.state_as(acme.admin_key))
-    assert run.api.get("/runs").status_code == 401
+    eventually(lambda: run.api.get("/runs").status_code == 401)
     assert reader(acme, run.api.token).get().json()["outputs"] == PUBLIC
     ok(canceler.cancel())
     assert reader(acme, run.api.token).get().status_code == 401
