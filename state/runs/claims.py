@@ -119,8 +119,7 @@ def _meet_the_gate(access: Access, change: Change, job: JobState) -> Refused | N
     # Grants in one environment take turns on this row, with each other and with changes to its rules.
     if not gate_queries.lock_protection(run.project_id, slug):
         return None
-    # The wait for that lock may have been long, and a grant's time must follow the end of the last turn.
-    change.now = sql.now()
+    change.now = sql.now()  # the wait for that lock may have been long
     rules_now, starter = Gate(run.project_id, run.id, change.now), Starter.of(access)
     protection, deployment = rules_now.protections[slug], rules_now.deployment_of(job)
     passes_freely = run.dry_run or (run.is_preview and slug_of(run.environment) in ("", slug))
@@ -137,6 +136,8 @@ def _meet_the_gate(access: Access, change: Change, job: JobState) -> Refused | N
         change.save()
     if obstacle:
         return Refused("terminal", run.id, job.id, change.now)
+    # A completion takes no such lock, so the last turn may have ended only just now. The grant's time must follow it.
+    change.now = sql.now()
     job.admission = rules_now.admission(job, run)
     if deployment and job.admission == ADMITTED:
         turns.take(deployment, job.component, change.now)

@@ -1,11 +1,13 @@
 """One run at a time has a component's turn, and none puts an older commit over a newer."""
 
+import time
 from datetime import timedelta
 
 from django.db.models import F
 
 from orunbase.core import clock
 from state.deployments.models import Component
+from state.runs.gate import Gate
 from state.runs.models import Job
 from tests.environments.helpers import (
     APPLY,
@@ -142,3 +144,20 @@ def test_plan_jobs_run_before_approval_take_no_turn_and_make_nothing_live(acme):
     Approver(acme).approve(runs[0])
     runs[0].finish(APPLY)
     assert live(acme) == {"api": (runs[0].id, False)}
+
+
+def test_a_grants_time_follows_a_completion_that_came_while_it_was_judged(acme, monkeypatch):
+    protect(acme)
+    first, second = (deploy(pipeline(acme), {SHIP: []}) for _ in range(2))
+    first.claim(SHIP)
+    obstacle = Gate.obstacle
+
+    def after_the_completion(*args):
+        monkeypatch.undo()
+        time.sleep(0.005)
+        bare(first.complete(SHIP))
+        return obstacle(*args)
+
+    monkeypatch.setattr(Gate, "obstacle", after_the_completion)
+    assert outcome(second) == "granted"
+    assert second.log()["events"][-1]["at"] >= first.log()["events"][-1]["at"]
