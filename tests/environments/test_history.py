@@ -135,5 +135,4 @@ def test_a_project_that_protects_nothing_pays_no_query_for_the_gate(acme, rival)
         with CaptureQueriesContext(connection) as queries:
             verb()
         counts.append(sum("SAVEPOINT" not in each["sql"] for each in queries))
-    # The counts of release 0.1.0. PostgreSQL takes a verb's writes as one statement.
-    assert counts == ([5, 5, 7, 6] if connection.vendor == "postgresql" else [7, 7, 7, 8])
+    assert counts == [7, 7, 7, 8]  # as in release 0.1.0

@@ -11,6 +11,7 @@ from django.db import OperationalError, connections
 
 from orunbase.accounts.models import Token
 from orunbase.core import clock, sql
+from orunbase.core.backends.postgresql.pipeline import Pipeline
 from orunbase.server import batches
 from state.runs import leases
 from tests.records.helpers import CLAIM, Agent
@@ -114,6 +115,14 @@ def test_a_batch_with_refusals_in_it_commits_once(acme, monkeypatch):
     calls = [partial(verb, "a", epoch) for run in runs for verb in (run.heartbeat, run.complete) for epoch in (2, 1)]
     assert [reply.status_code for reply in in_one_batch(*calls)] == [409, 200] * 6
     assert len(commits) == 1
+
+
+@pytest.mark.skipif(not sql.POSTGRES, reason="SQLite is in the process")
+def test_a_batch_of_heartbeats_takes_four_round_trips(acme, monkeypatch):
+    runs, round_trip, trips = leased_runs(acme, 5), Pipeline._round_trip, []
+    monkeypatch.setattr(Pipeline, "_round_trip", lambda *args: trips.append(1) or round_trip(*args))
+    assert {reply.status_code for reply in in_one_batch(*(partial(run.heartbeat, "a") for run in runs))} == {200}
+    assert len(trips) == 4
 
 
 def crash(change, job):

@@ -14,7 +14,7 @@ from tests.bench.wire import Request, WrongReply, call, connections
 from tests.support.processes import CpuMeter
 
 VERBS = ("claim", "heartbeat", "log append", "complete")
-IN_RELEASE_0_1_0 = {"sqlite": [7, 7, 7, 8], "postgres": [5, 5, 7, 6]}
+WITH_NO_GATE = [7, 7, 7, 8]
 MAX_RATIO = 1.3
 MAX_WAKE_MS = 50
 WAIT = {"wait": 600}
@@ -33,8 +33,8 @@ async def round_trips(bench):
             bench.report.add(
                 "Statements for a job verb", ("Server", "Project", *VERBS), target.name, name, *counts[name]
             )
-        now, before = counts["Protects nothing"], IN_RELEASE_0_1_0[target.database]
-        goal, met = "No more round trips than 0.1.0", all(map(int.__le__, now, before))
+        now, before = counts["Protects nothing"], WITH_NO_GATE
+        goal, met = "No statement for the gate", all(map(int.__le__, now, before))
         bench.report.judge("Job verbs with no protection", goal, target.name, f"{now}, against {before}", met)
 
 
