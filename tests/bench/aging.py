@@ -16,7 +16,10 @@ UNDECLARED_KEYS = {"run_key": Run}
 COPIES_PER_COMMIT = 25
 QUICKLY = {
     "postgresql": ("SET session_replication_role = replica", "SET synchronous_commit = off"),
-    "sqlite": ("PRAGMA foreign_keys = off", "PRAGMA synchronous = off", "PRAGMA cache_size = -1000000"),
+    "sqlite": (
+        *("PRAGMA foreign_keys = off", "PRAGMA synchronous = off"),
+        *("PRAGMA journal_mode = off", "PRAGMA cache_size = -1000000"),
+    ),
 }
 
 
@@ -66,7 +69,8 @@ class Copier:
 
 def fill(counts_before, copies, days):
     """Copy every table that has grown since those counts, so that its rows spread evenly over these days."""
-    grown = [apps.get_model(label) for label, count in row_counts().items() if count > counts_before[label]]
+    counts = row_counts()
+    grown = [apps.get_model(label) for label, count in counts.items() if count > counts_before[label]]
     for setting in QUICKLY[connection.vendor]:
         sql.execute(setting)
     copiers, step = [Copier(model, grown) for model in grown], days * 86400 / (copies + 1)
@@ -89,6 +93,5 @@ def fill(counts_before, copies, days):
             if last := tables.last_id(model):
                 tables.continue_after(model, last)
     analyze()
-    if sql.POSTGRES:
-        sql.execute("CHECKPOINT")
-    return {model._meta.db_table: model._base_manager.count() for model in grown}
+    sql.execute("CHECKPOINT" if sql.POSTGRES else "PRAGMA journal_mode = wal")
+    return {model._meta.db_table: counts[model._meta.label] * (copies + 1) for model in grown}

@@ -40,7 +40,7 @@ class Sizes:
     snapshot: int = 5000
     objects: int = 200_000
     runs_a_year: int = 200_000
-    model_runs: int = 20
+    model_runs: int = 10
     verified_runs: int = 2000
     console_runs: int = 100_000
     console_jobs: int = 5000

@@ -12,7 +12,7 @@ from tests.bench.wire import Request, call
 MARK = "09000009"  # in a model's run id, commit or branch. Each copy has other digits there
 JOBS, WIDTH = 25, 5
 ENVIRONMENTS = ("production", "dev", "staging", "dev", "staging", "dev", "dev", "staging", "dev", "dev")
-FAILS, IS_CANCELED = (1, 12), (3,)  # which of the models
+FAILS, IS_CANCELED = (1,), (3,)  # which of the models
 OUTPUT = "\x1b[32m✓\x1b[0m compiling the oven's firmware, step by step\n" * 6
 
 

@@ -24,6 +24,7 @@ DAYS = (7, 365)
 DISK_BYTES_A_RUN = 90_000
 RETAKES = 4  # times the rounds, for what first seems to miss
 LISTED = 4
+LEFT_OUT = re.compile("/download/|^/admin/factors/")  # the second needs a sign-in of the last few minutes
 RUN_FILTERS = ("status=failed", "status=running", "branch=main", "branch=none", "source=cli", "environment=none")
 DEPLOYMENT_FILTERS = ("status=failed", "status=rejected", "environment=staging", "component=service-00003")
 QUERIES = [
@@ -80,7 +81,7 @@ def _pages(admin):
         kind = re.sub(r"^((?:/\w+){3})/[^/]+(/\w+/)$", r"\1/…\2", path)
         names = [name for name, _ in parse_qsl(query)]
         kind = url if url in SEARCHES else f"{kind}?{'&'.join(names)}".rstrip("?")
-        if kind not in found and len(names) <= 1 and "/download/" not in url:
+        if kind not in found and len(names) <= 1 and not LEFT_OUT.search(url):
             found[kind], text = url, _get(admin.browser, url).text
             queue += (
                 path + link if link.startswith("?") else link
