@@ -65,6 +65,8 @@ def _supervise(host: str, port: int, workers: int) -> None:
     # mapped file.
     counts = Path(os.environ.get("TMPDIR", "/dev/shm"), f"orunbase-metrics-{secrets.token_hex(16)}")
     env = environment.WITHOUT_THE_FILE | {
+        # Or glibc gives each thread a heap of its own, and each keeps the room that its largest call took.
+        "MALLOC_ARENA_MAX": os.environ.get("MALLOC_ARENA_MAX", "1"),
         "ORUNBASE_LISTEN_URL": f"http://{f'[{host}]' if ':' in host else host}:{port}",
         "ORUNBASE_METRICS_FOLDER": str(counts),
         orders.STORES: json.dumps(stores.current()),
