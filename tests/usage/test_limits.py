@@ -1,13 +1,16 @@
 """Quotas and the rate limit: they refuse new work, and nothing else."""
 
 import json
+import threading
+from contextlib import closing, suppress
 from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
 
 from orunbase.accounts.models import AuditEntry, RateCounter
-from orunbase.core import clock
+from orunbase.core import clock, sql
 from state.runs.ids import run_id_for
 from state.runs.models import Run
 from state.usage import quotas
@@ -140,6 +143,28 @@ def test_racing_runs_take_exactly_the_quota_and_all_their_lanes_join(live):
 
     statuses = all_at_once(len(lanes), start)
     assert sorted(sorted(statuses[run::6]) for run in range(6)) == [[200, 200, 200, 201]] * 3 + [[409] * 4] * 3
+
+
+@pytest.mark.skipif(not sql.POSTGRES, reason="SQLite has one writer at a time")
+@pytest.mark.django_db(transaction=True)
+def test_two_runs_do_not_both_take_the_last_of_the_quota(acme, settings, monkeypatch):
+    """Their plans differ, as runs of one plan already take turns on its row."""
+    settings.QUOTA_RUNS_PER_DAY = 1
+    plans = [put_object(acme.state, b"plan %d" % number, "plan") for number in range(2)]
+    both, uses = threading.Barrier(2, timeout=0.5), quotas.uses
+
+    def count_and_linger(organization):
+        counted = uses(organization)
+        with suppress(threading.BrokenBarrierError):
+            both.wait()
+        return counted
+
+    def start(number):
+        with closing(connection):
+            return acme.state.post("/runs", json=run_body(None, ONE_JOB, planDigest=plans[number])).status_code
+
+    monkeypatch.setattr(quotas, "uses", count_and_linger)
+    assert sorted(all_at_once(2, start)) == [201, 409]
 
 
 @pytest.mark.slow_on_postgres
