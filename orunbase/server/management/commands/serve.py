@@ -18,6 +18,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from orunbase.core import commands
 from orunbase.core.keyfiles import make_private_folder
+from orunbase.core.units import MIB
 from orunbase.server.processes import control, cores, orders, stores
 from orunbase.server.processes.supervisor import Supervisor
 from orunbase.settings import environment
@@ -26,6 +27,8 @@ logger = logging.getLogger("orunbase.server")
 
 # With more, two nodes could want more connections than PostgreSQL allows by default.
 MAX_DEFAULT_WORKERS = 4
+# Left alone, glibc gives each thread a heap, puts blocks of up to 32 MiB there, and keeps the room that they took.
+ALLOCATOR = {"MALLOC_ARENA_MAX": 1, "MALLOC_MMAP_THRESHOLD_": 4 * MIB, "MALLOC_TRIM_THRESHOLD_": 8 * MIB}
 
 
 def default_workers() -> int:
@@ -65,8 +68,7 @@ def _supervise(host: str, port: int, workers: int) -> None:
     # mapped file.
     counts = Path(os.environ.get("TMPDIR", "/dev/shm"), f"orunbase-metrics-{secrets.token_hex(16)}")
     env = environment.WITHOUT_THE_FILE | {
-        # Or glibc gives each thread a heap of its own, and each keeps the room that its largest call took.
-        "MALLOC_ARENA_MAX": os.environ.get("MALLOC_ARENA_MAX", "1"),
+        **{name: os.environ.get(name, str(value)) for name, value in ALLOCATOR.items()},
         "ORUNBASE_LISTEN_URL": f"http://{f'[{host}]' if ':' in host else host}:{port}",
         "ORUNBASE_METRICS_FOLDER": str(counts),
         orders.STORES: json.dumps(stores.current()),
