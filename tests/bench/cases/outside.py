@@ -84,6 +84,7 @@ async def _compare(bench, target, party, hang, needy, request):
         with hang():
             statuses.clear()
             await _wait_for(503, statuses)
+            await asyncio.sleep(1)  # the other worker's clients may have asked that much later
             hangs = await _rounds_for(seconds, target, lanes)
         answers += await _rounds_for(seconds / 2, target, lanes)
         for task in asking:
