@@ -8,7 +8,7 @@ from orunbase.core.units import MIB
 
 logger = logging.getLogger("orunbase.server")
 
-MAX_BYTES = 128 * MIB
+MAX_BYTES = 96 * MIB
 # Behind the piece of a stream that is being sent stand the next, and the rows that it was made of.
 PIECES_HELD = 5
 
