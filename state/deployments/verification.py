@@ -1,16 +1,20 @@
 from collections.abc import Iterator
 
 from orunbase.core.verification import check
-from state.deployments.models import Component, Decision, Deployment, Status
+from state.deployments.models import Component, Decision, Deployment, Part, Status
 
 
-@check("deployments", Deployment.objects.select_related("project"), "organization")
-def deployment(row: Deployment) -> Iterator[str]:
-    name = f"The deployment of {row} in {row.project.full_name}"
-    if not row.parts.exists():
-        yield f"{name} has lost its components."
-    if (row.status == Status.REJECTED) != row.decisions.filter(kind=Decision.Kind.REJECTED).exists():
-        yield f"{name} and its decisions disagree on whether it was rejected."
+@check("deployments", Deployment.objects.select_related("project"), "organization", in_batches=True)
+def deployments(rows: list[Deployment]) -> Iterator[str]:
+    with_parts = set(Part.objects.filter(deployment__in=rows).values_list("deployment", flat=True).distinct())
+    rejections = Decision.objects.filter(deployment__in=rows, kind=Decision.Kind.REJECTED)
+    rejected = set(rejections.values_list("deployment", flat=True))
+    for row in rows:
+        if row.pk not in with_parts:
+            yield f"The deployment of {row} in {row.project.full_name} has lost its components."
+        if (row.status == Status.REJECTED) != (row.pk in rejected):
+            name = f"The deployment of {row} in {row.project.full_name}"
+            yield f"{name} and its decisions disagree on whether it was rejected."
 
 
 @check("deployed components", Component.objects.select_related("project", "live", "turn"))

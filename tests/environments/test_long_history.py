@@ -8,11 +8,10 @@ from django.db import connection
 
 from orunbase.core import keyset
 from orunbase.core.ids import new_id
+from state.deployments import verification
 from state.deployments.models import Deployment
 from tests.console.helpers import Person, url_of
 from tests.environments.helpers import deploy
-
-pytestmark = pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL counts no steps")
 
 OLDER = 1000
 
@@ -35,6 +34,7 @@ def add_older(deployment):
     Deployment.objects.bulk_create(rows)
 
 
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL counts no steps")
 @pytest.mark.parametrize("way", ["q", "before"])
 def test_finding_a_run_and_paging_back_read_no_older_deployments(acme, way):
     deploy(acme.state, git={"commit": "abcdef1" + "0" * 33})
@@ -47,3 +47,13 @@ def test_finding_a_run_and_paging_back_read_no_older_deployments(acme, way):
     alone = steps_for(admin, url)
     add_older(newest)
     assert steps_for(admin, url) < alone + OLDER
+
+
+def test_verify_examines_a_batch_of_deployments_in_two_queries(acme, django_assert_num_queries):
+    deploy(acme.state)
+    add_older(Deployment.objects.get())
+    batch = list(Deployment.objects.select_related("project__organization").order_by("-created_at")[:100])
+    with django_assert_num_queries(2):
+        problems = list(verification.deployments(batch))
+    assert len(problems) == 99
+    assert all(problem.endswith("has lost its components.") for problem in problems)
