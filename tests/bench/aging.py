@@ -70,7 +70,7 @@ class Copier:
 def fill(counts_before, copies, days):
     """Copy every table that has grown since those counts, so that its rows spread evenly over these days."""
     counts = row_counts()
-    grown = [apps.get_model(label) for label, count in counts.items() if count > counts_before[label]]
+    grown = [apps.get_model(label) for label, count in counts.items() if count > counts_before[label] > 0]
     for setting in QUICKLY[connection.vendor]:
         sql.execute(setting)
     copiers, step = [Copier(model, grown) for model in grown], days * 86400 / (copies + 1)
