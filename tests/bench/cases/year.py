@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import socket
 import statistics
 import sys
 import tempfile
@@ -49,7 +50,8 @@ async def _aged(bench, database, days):
     await team.play(admin, models[1])
     target.server.stop()
     copies = round(sizes.runs_a_year * days / DAYS[-1] / (2 * sizes.model_runs)) - 1
-    admin.rows = inside(target, "aging", "fill", counts, max(0, copies), days)
+    with socket.create_server(target.address):  # or another program may take its port meanwhile
+        admin.rows = inside(target, "aging", "fill", counts, max(0, copies), days)
     target.server.start()
     target.server.wait_until_up()
     target.pids[0] = target.server.process.pid
