@@ -17,7 +17,7 @@ from orunbase.accounts.access import Access
 from orunbase.accounts.authentication import Caller
 from orunbase.accounts.models import Project, Token, TokenKind
 from orunbase.api import tenants
-from orunbase.core import clock, errors
+from orunbase.core import clock, errors, sql
 
 LINK = "org.cli.link"
 GITHUB = "github"
@@ -197,4 +197,6 @@ def mark_seen(links: Iterable[Link]) -> None:
 
 def note_seen(project_id: str) -> None:
     """Move the `lastSeenAt` of a project's link, at most once a minute."""
-    mark_seen(Link.objects.filter(project=project_id, removed_at=None).only("last_seen_at"))
+    # Plain SQL, as every lane comes here.
+    found = sql.rows("SELECT id, last_seen_at FROM links_link WHERE project_id = %s AND removed_at IS NULL", project_id)
+    mark_seen(Link(id=link_id, last_seen_at=seen_at) for link_id, seen_at in found)

@@ -50,7 +50,6 @@ class Endpoint:
     max_body: int = MIB
     urgent: bool = False
     lease: bool = False
-    heavy: bool = False
     batched: bool = False
     seconds: float | None = None
 
@@ -61,21 +60,20 @@ def endpoint(
     max_body: int = MIB,
     urgent: bool = False,
     lease: bool = False,
-    heavy: bool = False,
     batched: bool = False,
     seconds: float | None = None,
 ) -> Callable[[Method], Method]:
     """Declare the policy action that a view method needs. A method that declares none is refused.
 
     The rest chooses its threads. Some are kept for `urgent` methods, which lanes wait on, and some more for those that
-    take, renew or end a `lease`. An organization runs one `heavy` method at a time in each worker.
+    take, renew or end a `lease`.
     A quick method that lanes call often is `batched`, as those of a lease are.
     A method that only reads may give `seconds`, after which the server answers 503 for it. It is then never batched.
     """
 
     def declare(method: Method) -> Method:
         is_batched = (batched or lease) and seconds is None
-        declared = Endpoint(action, max_body, urgent or lease, lease, heavy, is_batched, seconds)
+        declared = Endpoint(action, max_body, urgent or lease, lease, is_batched, seconds)
         method.endpoint = declared  # type: ignore[attr-defined]
         return method
 
@@ -173,7 +171,7 @@ class ApiView(ViewSet):
             raise errors.forbidden("This route cannot check a credential.", action=self.endpoint.action)
 
     def count_as_heavy(self) -> None:
-        """For a read that is usually small. It may start the request again, so call it before the work."""
+        """An organization runs one heavy call at a time in a worker. It may start the request again, so call it first."""
         if self.request._request.META.get(IS_LIGHT):
             raise errors.Heavy
 

@@ -58,9 +58,11 @@ def joined(column: str, separator: str) -> str:
 
 def among(values: Iterable[str] | Iterable[int]) -> tuple[str, Any]:
     """The SQL that tests a column against any number of values, and its one parameter."""
+    if len(listed := list(values)) == 1:
+        return "= %s", listed[0]  # PostgreSQL plans a statement with a list anew each time
     if POSTGRES:
-        return "= ANY(%s)", list(values)
-    return "IN (SELECT value FROM json_each(%s))", json.dumps(list(values))
+        return "= ANY(%s)", listed
+    return "IN (SELECT value FROM json_each(%s))", json.dumps(listed)
 
 
 def among_few(subquery: str) -> str:

@@ -82,7 +82,8 @@ class Handler(ASGIHandler):
         async with intake.turn(request, sender):
             response = await restarts.until_done(partial(attempt, _pool_for(endpoint, request)))
             if isinstance(getattr(response, "refusal", None), errors.Heavy):
-                response = await intake.while_connected(receive, restarts.until_done(partial(attempt, pools.heavy)))
+                again = restarts.until_done(partial(attempt, pools.heavy))
+                response = await (intake.while_connected(receive, again) if request.method == "GET" else again)
         if response.status_code == 401:
             senders.forget(request)
         return response
@@ -98,7 +99,7 @@ async def _in_a_batch(pool: pools.Pool, request: HttpRequest) -> HttpResponseBas
 
 
 def _pool_for(endpoint: Endpoint, request: HttpRequest) -> pools.Pool:
-    if endpoint.heavy or (endpoint.urgent and bodies.length(request) > LIGHT_BYTES):
+    if endpoint.urgent and bodies.length(request) > LIGHT_BYTES:
         return pools.heavy
     if endpoint.urgent:
         return pools.leases if endpoint.lease else pools.urgent

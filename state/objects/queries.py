@@ -1,6 +1,7 @@
 """The SQL that walks and touches objects, which job verbs run too."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from orunbase.core import clock, sql
 
@@ -68,6 +69,20 @@ def sizes(project_id: str, digests: Collection[str]) -> list[sql.Row]:
     return sql.rows(
         f"SELECT digest, size FROM objects_storedobject WHERE project_id = %s AND digest {among}", project_id, values
     )
+
+
+class Body(NamedTuple):
+    kind: str
+    size: int
+    blob: str
+    content: bytes
+
+
+def body(project_id: str, digest: str) -> Body | None:
+    """A waiting lane reads its plan at each poll."""
+    place = "objects_storedobject WHERE project_id = %s AND digest = %s"
+    found = sql.row(f"SELECT kind, size, blob, content FROM {place}", project_id, digest)
+    return Body._make(found) if found else None
 
 
 def contents(project_id: str, digests: Collection[str]) -> list[sql.Row]:

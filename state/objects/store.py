@@ -99,7 +99,7 @@ def pin(reached: Reach) -> str | None:
     return next((digest for digest in reached.required if digest not in present), None)
 
 
-def stream(stored: StoredObject) -> IO[bytes]:
+def stream(stored: StoredObject | queries.Body) -> IO[bytes]:
     return blobs.stream(stored.blob) if stored.blob else io.BytesIO(stored.content)
 
 

@@ -23,7 +23,7 @@ from orunbase.api.views import endpoint
 from orunbase.core import errors
 from orunbase.core.text import DIGEST
 from orunbase.core.units import MIB
-from state.objects import formats, refs, store, uploads
+from state.objects import formats, queries, refs, store, uploads
 from state.objects.filters import ObjectFilter
 from state.objects.models import KINDS, StoredObject
 from state.objects.serializers import DigestsSerializer, ObjectSerializer, RefSerializer, SwapSerializer
@@ -82,8 +82,7 @@ class OneObject(DigestView):
     @described("An object's bytes", BYTES)
     @endpoint(READ)
     def retrieve(self, request: Request, digest: str) -> HttpResponseBase:
-        stored = self.project.stored_objects.filter(digest=digest).first()
-        if stored is None:
+        if (stored := queries.body(self.project.id, digest)) is None:
             raise errors.not_found("This project has no such object.")
         headers = {KIND_HEADER: stored.kind, "Content-Length": str(stored.size), "X-Content-Type-Options": "nosniff"}
         if stored.size <= MIB:

@@ -1,6 +1,7 @@
 """Creating a run, or joining the one that another lane has just created."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -52,12 +53,16 @@ def branch_of(ref: str) -> str:
     return ref.removeprefix("refs/heads/")
 
 
-def create(access: Access, project: Project, new: NewRun) -> tuple[Run, bool]:
-    """Returns the run, and whether this call made it."""
+def create(
+    access: Access, project: Project, new: NewRun, *, before_long_work: Callable[[], None] = lambda: None
+) -> tuple[Run, bool]:
+    """Returns the run, and whether this call made it. Only joining a small run is not long work."""
     access.require("state.run.write", project)
-    jobs = _jobs_of_plan(project, new.plan_digest) if new.jobs is None else new.jobs
     namesakes = Run.objects.filter(project=project, ulid=new.run_id)
     run, created = namesakes.first(), False
+    if new.jobs is None or run is None or run.job_count > MANY_JOBS:
+        before_long_work()
+    jobs = _jobs_of_plan(project, new.plan_digest) if new.jobs is None else new.jobs
     if run is None:
         created = _try_to_create(access, project, new, jobs)
         run = namesakes.get()

@@ -98,6 +98,10 @@ class Run(models.Model):
     def __str__(self) -> str:
         return self.ulid
 
+    @property
+    def job_count(self) -> int:
+        return self.queued + self.running + self.succeeded + self.failed
+
 
 class Job(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="jobs", db_index=False)

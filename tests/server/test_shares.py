@@ -1,6 +1,7 @@
 """Whose turn it is at a worker's threads. Slow calls are made to hang here, so nothing depends on speed."""
 
 import asyncio
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -72,7 +73,7 @@ class Floods:
         self.send(tenant, "GET", tenant.run.path)
 
     def creations(self, tenant, body):
-        self.send(tenant, "POST", "/runs", json=body)
+        self.send(tenant, "POST", "/runs", content=json.dumps(body).ljust(100_000))
 
     def heartbeats(self, tenant, padding=0):
         body = b'{"runnerId":"runner-1","leaseEpoch":1}'.ljust(padding)
@@ -145,6 +146,15 @@ def test_a_heavy_read_is_dropped_if_its_client_leaves_before_its_turn(floods, mo
     eventually(lambda: ended.called, 10, "the request to end")
     assert floods.statuses() == {200, 201}
     assert (acme.state.get(jobs).status_code, built.call_count) == (200, 1)
+
+
+def test_creating_a_run_is_a_heavy_call_and_so_is_joining_a_large_one(floods, monkeypatch):
+    monkeypatch.setattr("state.runs.creation.MANY_JOBS", 2)
+    acme = Tenant("acme", "bakery", floods.server.api)
+    for jobs in ("xy", "xyz"):
+        body = run_body(acme.state, dict.fromkeys(jobs, ()))
+        calls = [(acme.state.post("/runs", json=body).status_code, floods.queued[-1].pool is pools.heavy) for _ in "12"]
+        assert calls == [(201, True), (200, jobs == "xyz")]
 
 
 def test_the_token_says_whose_turn_a_call_takes_and_the_path_does_not(floods):

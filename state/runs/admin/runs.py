@@ -112,7 +112,7 @@ class RunAdmin(TenantAdmin[Run]):
         return cells.joined([run.branch, run.git_commit and cells.short(run.git_commit, 7)], " ")
 
     def jobs(self, run: Run) -> str:
-        return f"{run.succeeded:,}/{run.queued + run.running + run.succeeded + run.failed:,}"
+        return f"{run.succeeded:,}/{run.job_count:,}"
 
     def started_by(self, run: Run) -> Any:
         return cells.joined([cells.clipped(run.creator_name, 40), cells.subtle(run.get_source_display())], " ")

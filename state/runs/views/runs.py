@@ -68,11 +68,11 @@ class Runs(StateView):
             "jobs": [{"jobId": "orders.staging.deploy", "component": "orders", "deps": []}],
         },
     )
-    @endpoint("state.run.write", max_body=64 * MIB, heavy=True)
+    @endpoint("state.run.write", max_body=64 * MIB, urgent=True)
     def create(self, request: Request) -> HttpResponse:
         new = _new_run(self.json_body(parse=plan_text.parse))
         grace.require(self.caller, new.run_id)
-        run, created = creation.create(self.access, self.project, new)
+        run, created = creation.create(self.access, self.project, new, before_long_work=self.count_as_heavy)
         grace.note_joining(self.caller, run.pk)
         return _run_reply(run, 201 if created else 200)
 
@@ -118,7 +118,7 @@ class Runs(StateView):
 
     def _jobs(self, run_id: str, **criteria: Any) -> HttpResponse:
         run = self._run(run_id)
-        if (run.runnable if criteria else run.queued + run.running + run.succeeded + run.failed) > LIGHT_LIST:
+        if (run.runnable if criteria else run.job_count) > LIGHT_LIST:
             self.count_as_heavy()
         jobs = run.jobs.filter(**criteria).order_by("name").values_list(*JOB_COLUMNS, named=True)
         return envelope({"jobs": present_jobs(run, jobs)})
