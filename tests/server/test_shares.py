@@ -107,6 +107,7 @@ def test_no_heartbeat_waits_behind_reads_or_creations_not_even_its_own_organizat
     tenants = [floods.tenant(f"org-{number}") for number in range(3)]
     for tenant, body in [(tenant, run_body(tenant.state, {"a": []})) for tenant in tenants]:
         floods.creations(tenant, body)
+    for tenant in tenants:
         floods.reads(tenant)
     for tenant in tenants:
         bare(tenant.run.heartbeat("a"))

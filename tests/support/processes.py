@@ -35,6 +35,15 @@ class CpuMeter:
         return sum(used - self._before.get(pid, 0) for pid, used in _cpu_seconds(self._pids).items())
 
 
+def lifetime_cpu_seconds(pids):
+    """Unlike a meter, it counts processes that have ended, as PostgreSQL's do. It counts in whole ticks."""
+    ticks = 0
+    for pid in family(*pids):
+        with suppress(OSError):
+            ticks += sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
 def _status(pid, name):
     return int(Path(f"/proc/{pid}/status").read_text().partition(f"\n{name}:")[2].split()[0])
 

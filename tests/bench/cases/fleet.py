@@ -13,7 +13,7 @@ from tests.bench.report import number
 from tests.bench.rounds import percentile
 from tests.bench.targets import Target
 from tests.bench.wire import connections, dealt, send_lanes
-from tests.support.processes import CpuMeter, proportional_megabytes
+from tests.support.processes import lifetime_cpu_seconds, proportional_megabytes
 
 GENERATORS = 4  # as a process may have too few open files for all the lanes
 MAX_MEGABYTES = 1000
@@ -67,10 +67,12 @@ async def fleet(bench):
     for database in bench.databases:
         runs = [Run(sizes.fleet_lanes, sizes.fleet_lanes - waiting) for _ in range(sizes.fleet_runs)]
         with bench.new_server(database) as target:
-            meters, started = (CpuMeter(target.pids), CpuMeter(target.database_pids)), time.monotonic()
+            parts, started = (target.pids, target.database_pids), time.monotonic()
+            before = list(map(lifetime_cpu_seconds, parts))
             tallies, megabytes, database_megabytes = await _drive(target, runs, arrival, sizes.soak_seconds)
             seconds = time.monotonic() - started
-            used = [*(meter.seconds() for meter in meters), sum(tally.cpu_seconds for tally in tallies)]
+            used = [lifetime_cpu_seconds(pids) - then for pids, then in zip(parts, before, strict=True)]
+            used.append(sum(tally.cpu_seconds for tally in tallies))
             lost = await _lost_leases(target, runs)
         latencies = _report_requests(report, case, target.name, tallies)
         rate = sum(map(len, latencies.values())) / seconds
