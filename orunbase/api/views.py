@@ -171,7 +171,7 @@ class ApiView(ViewSet):
             raise errors.forbidden("This route cannot check a credential.", action=self.endpoint.action)
 
     def count_as_heavy(self) -> None:
-        """An organization runs one heavy call at a time in a worker. It may start the request again, so call it first."""
+        """For a call that is usually small. It may start the request again, so call it before the work."""
         if self.request._request.META.get(IS_LIGHT):
             raise errors.Heavy
 
