@@ -44,11 +44,11 @@ class Lane:
 
     async def work(self, delay, seconds):
         """A lane that waits gets its job only as the others end, and then runs one short step."""
+        end = time.monotonic() + seconds
         await asyncio.sleep(delay)
         run, job = self.run, self.job
         # The CLI stamps the second into its copy of the plan, so most lanes store one of their own.
         run.plan = orjson.dumps({"checksum": run.id, "createdAt": int(time.time()), "jobs": run.jobs})
-        end = time.monotonic() + seconds
         async with self.coordination, self.storage:
             if (await self._call(self.storage, "Ask for the plan", run.plan_missing()))["data"]["missing"]:
                 await self._call(self.storage, "Store the plan", calls.put_plan(run.plan, run.state))
@@ -115,9 +115,11 @@ def drive(target, source, runs, arrival_seconds, seconds):
 
     async def all_lanes():
         lanes = [Lane(target, source, run, job, tally) for run in runs for job in range(len(run.jobs))]
-        tasks = [asyncio.create_task(lane.work(random.uniform(0, arrival_seconds), seconds)) for lane in lanes]
+        # All are there for `seconds`, and then they leave in half the time that they took to arrive.
+        delays, whole = [random.uniform(0, arrival_seconds) for _ in lanes], arrival_seconds + seconds
+        tasks = [asyncio.create_task(lane.work(at, whole + at / 2)) for lane, at in zip(lanes, delays, strict=True)]
         # The lanes below a failed one would wait for ever.
-        done, _ = await asyncio.wait(tasks, timeout=arrival_seconds + seconds + LAST_POLL_SECONDS + TIMEOUT_SECONDS)
+        done, _ = await asyncio.wait(tasks, timeout=whole + arrival_seconds + LAST_POLL_SECONDS + TIMEOUT_SECONDS)
         for task in done:
             if not isinstance(task.exception(), WrongReply | OSError | None):
                 raise task.exception()

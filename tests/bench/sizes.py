@@ -29,7 +29,7 @@ class Sizes:
     soak_seconds: float = 300
     fleet_runs: int = 200
     fleet_lanes: int = 50  # in each run
-    arrival_seconds: float = 60  # over which a fleet's lanes come up
+    arrival_seconds: float = 120  # over which a fleet's lanes come up
     waiting_percent: int = 20
     reloads: int = 20
     reload_lanes: int = 200
