@@ -58,14 +58,13 @@ def create(
 ) -> tuple[Run, bool]:
     """Returns the run, and whether this call made it. Only joining a small run is not long work."""
     access.require("state.run.write", project)
-    namesakes = Run.objects.filter(project=project, ulid=new.run_id)
-    run, created = namesakes.first(), False
+    run, created = _find(project, new.run_id), False
     if new.jobs is None or run is None or run.job_count > MANY_JOBS:
         before_long_work()
     jobs = _jobs_of_plan(project, new.plan_digest) if new.jobs is None else new.jobs
     if run is None:
         created = _try_to_create(access, project, new, jobs)
-        run = namesakes.get()
+        run = Run.objects.get(project=project, ulid=new.run_id)
     elif not store.sizes(project.id, [new.plan_digest]):
         raise errors.object_missing(new.plan_digest)
     if not created:
@@ -74,6 +73,12 @@ def create(
         _check_replay(run, new, jobs)
     linking.note_seen(project.id)
     return run, created
+
+
+def _find(project: Project, run_id: str) -> Run | None:
+    """Raw, as every lane comes here, and building the query would be a third of its call."""
+    named = "SELECT * FROM runs_run WHERE ulid = %s AND project_id = %s AND NOT retired"
+    return next(iter(Run.objects.raw(named, [run_id, project.id])), None)
 
 
 def _try_to_create(access: Access, project: Project, new: NewRun, jobs: list[PlannedJob]) -> bool:

@@ -149,6 +149,14 @@ def test_a_heavy_read_is_dropped_if_its_client_leaves_before_its_turn(floods, mo
     assert (acme.state.get(jobs).status_code, built.call_count) == (200, 1)
 
 
+def test_a_read_of_large_events_is_a_heavy_call(floods, monkeypatch):
+    monkeypatch.setattr("state.runs.views.progress.LIGHT_EXCERPT_BYTES", 5000)
+    run = floods.tenant("acme").run
+    assert (len(run.log()["events"]), floods.queued[-1].pool) == (2, pools.urgent)
+    bare(run.complete("a", outcome="failed", errorText="x" * 5000))
+    assert (len(run.log()["events"]), floods.queued[-1].pool) == (4, pools.heavy)
+
+
 def test_creating_a_run_is_a_heavy_call_and_so_is_joining_a_large_one(floods, monkeypatch):
     monkeypatch.setattr("state.runs.creation.MANY_JOBS", 2)
     acme = Tenant("acme", "bakery", floods.server.api)

@@ -1,6 +1,7 @@
 """A worker: uvicorn, which also takes its generation's orders."""
 
 import asyncio
+import gc
 import logging
 import os
 import socket
@@ -22,6 +23,8 @@ BACKLOG = 4096
 GRACEFUL_STOP_SECONDS = 20
 # A heartbeat must win Python's lock back some twenty times, and by default a busy thread keeps it for 5 ms each time.
 SWITCH_SECONDS = 0.001
+# Python's own 700 leads to a full collection every few seconds. With 10,000 connections, each takes half a second.
+OBJECTS_BETWEEN_COLLECTIONS = 10_000
 TICKS_A_SECOND = 10  # uvicorn's
 
 
@@ -47,6 +50,7 @@ class Worker(uvicorn.Server):
     async def startup(self, sockets: Any = None) -> None:
         cores.take_one()
         sys.setswitchinterval(SWITCH_SECONDS)
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         await super().startup(sockets)
         self._channel.setblocking(False)
         self._obeying = asyncio.create_task(self._obey())

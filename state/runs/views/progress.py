@@ -12,6 +12,7 @@ from orunbase.api.tenant_views import StateView
 from orunbase.api.views import endpoint
 from orunbase.api.waiting import KEEPALIVE_SECONDS, STOPPING, Wait
 from orunbase.core import errors
+from orunbase.core.units import MIB
 from state.runs import event_log, queries, rules
 from state.runs.event_log import Excerpt
 from state.runs.views import RUNS
@@ -19,6 +20,7 @@ from state.runs.views import RUNS
 EVENT_STREAM = "text/event-stream"
 MAX_WAIT_SECONDS = 60
 LIGHT_FRONTIER = 5000  # jobs
+LIGHT_EXCERPT_BYTES = MIB
 # A run may never finish, and a replaced worker lasts as long as its streams.
 MAX_STREAM_SECONDS = 6 * 3600
 _EVENT = {
@@ -60,14 +62,17 @@ class Progress(StateView):
         query={"from": number(0), "wait": str},
         headers={"Last-Event-ID": number(0)},
     )
-    @endpoint("state.run.read", urgent=True)
+    @endpoint("state.run.read", urgent=True, batched=True)
     def log(self, request: Request, run_id: str) -> HttpResponseBase:
         after = paging.whole_number("from", request.query_params.get("from"), default=0)
         seconds = _wait_seconds(request.query_params.get("wait", ""))
-        if EVENT_STREAM in request.META.get("HTTP_ACCEPT", ""):
+        if is_stream := EVENT_STREAM in request.META.get("HTTP_ACCEPT", ""):
             after = paging.whole_number("Last-Event-ID", request.META.get("HTTP_LAST_EVENT_ID"), default=after)
-            return self._stream(run_id, self._read(run_id, after), time.monotonic() + MAX_STREAM_SECONDS)
         excerpt = self._read(run_id, after)
+        if len(excerpt.joined) > LIGHT_EXCERPT_BYTES:
+            self.count_as_heavy()  # or a batch would hold dozens of them at once
+        if is_stream:
+            return self._stream(run_id, excerpt, time.monotonic() + MAX_STREAM_SECONDS)
         if excerpt.count or not seconds:
             return _log_reply(excerpt)
 

@@ -68,7 +68,7 @@ class Runs(StateView):
             "jobs": [{"jobId": "orders.staging.deploy", "component": "orders", "deps": []}],
         },
     )
-    @endpoint("state.run.write", max_body=64 * MIB, urgent=True)
+    @endpoint("state.run.write", max_body=64 * MIB, urgent=True, batched=True)
     def create(self, request: Request) -> HttpResponse:
         new = _new_run(self.json_body(parse=plan_text.parse))
         grace.require(self.caller, new.run_id)
