@@ -148,6 +148,7 @@ class Job(models.Model):
             ),
             models.Index(fields=["run"], condition=models.Q(status="claimed"), name="job_leases"),
             models.Index(fields=["held_until"], condition=models.Q(held_until__isnull=False), name="job_holds"),
+            models.Index(fields=["run", "result_digest"], condition=~models.Q(result_digest=""), name="job_results"),
         )
 
     def __str__(self) -> str:
