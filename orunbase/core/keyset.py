@@ -62,8 +62,18 @@ def _past(order: Order, key: Key) -> Q:
     return Q(**{f"{column}__{beyond}e": key[0]}) & (strictly | _past(order[1:], key[1:]))
 
 
+def _following(rows: QuerySet[M], order: Order, after: Key | None) -> QuerySet[M]:
+    return (rows.filter(_past(order, after)) if after else rows).order_by(*order)
+
+
+def stretch(rows: QuerySet[Any], order: Order, after: Key | None, size: int) -> tuple[Q, Key] | None:
+    """If more than `size` rows follow the key `after`: a test that ends with the first `size`, and the last's key."""
+    keys = _following(rows, order, after).values_list(*(column.lstrip("-") for column in order))[size - 1 : size + 1]
+    return (_past(reverse(order), keys[1]), keys[0]) if len(keys) == 2 else None
+
+
 def page(rows: QuerySet[M], order: Order, after: Key | None, size: int | None) -> Page[M]:
     """Up to `size` rows that follow the key `after`. With no size, all of them."""
-    rows = (rows.filter(_past(order, after)) if after else rows).order_by(*order)
+    rows = _following(rows, order, after)
     found = list(rows[: size + 1] if size else rows)
     return Page(found[:size], has_more=len(found) > len(found[:size]))

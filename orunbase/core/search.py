@@ -7,8 +7,10 @@ is spelled out as a class, such as [üÜ], which SQLite's GLOB and PostgreSQL's 
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import Any
 
-from django.db.models import BooleanField, F, Func, Q, Value
+from django.db.models import BooleanField, F, Func, Q, QuerySet, Subquery, Value
+from django.db.models.lookups import IsNull
 
 from orunbase.core import sql
 
@@ -44,6 +46,11 @@ def holds(column: str, text: str) -> Q:
 
 def equals(column: str, text: str) -> Q:
     return _matching(column, text, *(("^", "$") if sql.POSTGRES else ("", "")))
+
+
+def has_any(related: QuerySet[Any]) -> Q:
+    """Asked row by row. For EXISTS, PostgreSQL may first match the text against the whole of the other table."""
+    return Q(IsNull(Subquery(related.values_list(Value(1))[:1]), False))
 
 
 def words_in(columns: Iterable[str], text: str) -> Q:

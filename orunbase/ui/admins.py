@@ -59,6 +59,7 @@ class TenantAdmin(ModelAdmin, Generic[M]):
     # Joins can make a database sort the whole table, so lists fetch related rows afterwards.
     prefetch: ClassVar[Sequence[Any]] = ()
     is_live: ClassVar[bool] = False
+    is_long: ClassVar[bool] = False  # it grows with every run, so a search reads it a stretch at a time
     addition: ClassVar[type[Operation[Any]] | None] = None
     operations: ClassVar[dict[str, type[Operation[Any]]]] = {}
     has_detail: ClassVar[bool] = True  # or else the list has the operations' buttons
@@ -93,6 +94,10 @@ class TenantAdmin(ModelAdmin, Generic[M]):
         self, request: HttpRequest, queryset: QuerySet[M], search_term: str
     ) -> tuple[QuerySet[M], bool]:
         return queryset.filter(search.words_in(self.search_fields, search_term)), False
+
+    def found_by_index(self, request: HttpRequest, matches: QuerySet[M]) -> QuerySet[M]:
+        """Those of a long list's matches that are quick to find, and so are shown however far back they lie."""
+        return matches.none()
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[PagedList]:
         return PagedList
@@ -142,7 +147,9 @@ class TenantAdmin(ModelAdmin, Generic[M]):
         listing = self.get_changelist_instance(request)
         is_filtered = bool(listing.query or any(each.value() for each in listing.filter_specs))
         table = self.table(request, "", listing.result_list, "Nothing matches." if is_filtered else self.empty_text)
-        if listing.is_past_the_end:
+        if listing.searched_at_once:
+            table.empty = "No match so far."
+        elif listing.is_past_the_end:
             table.empty = "No more."
         buttons = self.add_button(request, request.GET, "primary")
         context = {"listing": listing, "table": table, "is_filtered": is_filtered, "is_live": self.is_live}

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib.admin import SimpleListFilter
-from django.contrib.admin.views.main import ChangeList
+from django.contrib.admin.views.main import ALL_VAR, ChangeList
 from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 from django.http import Http404, HttpRequest
 
@@ -14,6 +14,7 @@ from orunbase.core import keyset, search
 from orunbase.ui.visitor import Visitor
 
 AFTER, BEFORE = "after", "before"
+SEARCHED_AT_ONCE = 2000  # rows, for each page of a list that grows with every run
 
 
 def is_set(column: str) -> ExpressionWrapper[Any]:
@@ -28,6 +29,9 @@ def _with_named_order(rows: QuerySet[Any], ordering: Iterable[Any]) -> tuple[Que
 
 
 class PagedList(ChangeList):
+    model_admin: Any
+    searched_at_once = 0  # if this page's search stopped short of the list's end
+
     def get_ordering(self, request: HttpRequest, queryset: QuerySet[Any]) -> list[Any]:
         """Only the order that an index serves."""
         return list(self.model_admin.get_ordering(request))
@@ -54,7 +58,14 @@ class PagedList(ChangeList):
             key = keyset.checked_key(rows, order, keyset.decoded(cursor)) if cursor else None
         except ValueError:
             raise Http404 from None
-        found, has_more = keyset.page(rows, keyset.reverse(order) if is_backwards else order, key, self.list_per_page)
+        within, stop = (not is_backwards and self._stretch(request, order, key)) or (Q(), None)
+        walk = keyset.reverse(order) if is_backwards else order
+        found, has_more = keyset.page(rows.filter(within), walk, key, self.list_per_page)
+        if stop and not has_more:
+            self.searched_at_once = SEARCHED_AT_ONCE
+            self.further_url = self.get_query_string({AFTER: keyset.encoded(stop)})
+            self.all_url = self.get_query_string({ALL_VAR: ""})
+            found += keyset.page(self.model_admin.found_by_index(request, rows), order, stop, self.list_per_page).rows
         self.result_list = found[::-1] if is_backwards else found
         self.is_past_the_end = bool(cursor) and not found
         has_previous, has_next = (has_more, True) if is_backwards else (bool(cursor), has_more)
@@ -66,6 +77,20 @@ class PagedList(ChangeList):
         self.previous_url = link(BEFORE, self.result_list[0]) if found and has_previous else ""
         self.next_url = link(AFTER, self.result_list[-1]) if found and has_next else ""
 
+    def _stretch(
+        self, request: HttpRequest, order: keyset.Order, key: keyset.Key | None
+    ) -> tuple[Q, keyset.Key] | None:
+        """No index finds text, so a search of a long list reads only so many of the rows that its menus leave."""
+        rows, has_text = self.root_queryset, bool(self.query.strip())
+        filters: list[Any] = self.filter_specs
+        for each in filters:
+            if each.reads_each_row:
+                has_text |= bool(each.value())
+            else:
+                rows = each.queryset(request, rows)
+        is_bounded = has_text and self.model_admin.is_long and not self.show_all
+        return keyset.stretch(rows, order, key, SEARCHED_AT_ONCE) if is_bounded else None
+
 
 class Filter(SimpleListFilter):
     """A menu of `options`, or with none a text box, whose value the row's `column` must equal. A box ignores case."""
@@ -73,6 +98,7 @@ class Filter(SimpleListFilter):
     column = ""
     is_shown = True
     is_subject = False  # the list is of this one thing, so Clear keeps it
+    reads_each_row = False  # as a search does, and so it stops where one would
     options: Iterable[tuple[str, Any]] = ()
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, Any]]:

@@ -8,6 +8,7 @@ from django.db import connection
 
 from orunbase.core import keyset
 from orunbase.core.ids import new_id
+from orunbase.ui import lists
 from state.deployments import verification
 from state.deployments.models import Deployment
 from tests.console.helpers import Person, url_of
@@ -36,7 +37,8 @@ def add_older(deployment):
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL counts no steps")
 @pytest.mark.parametrize("way", ["q", "before"])
-def test_finding_a_run_and_paging_back_read_no_older_deployments(acme, way):
+def test_finding_a_run_and_paging_back_read_no_older_deployments(acme, way, monkeypatch):
+    monkeypatch.setattr(lists, "SEARCHED_AT_ONCE", 10)
     deploy(acme.state, git={"commit": "abcdef1" + "0" * 33})
     admin = Person(acme.member("admin"))
     admin.get(url_of(Deployment))

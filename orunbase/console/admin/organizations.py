@@ -3,6 +3,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import URLPattern
 
@@ -24,6 +25,12 @@ from state.tfstate.models import State
 from state.usage import totals
 
 LISTED = 20
+MANY = 2000
+
+
+def _up_to_many(rows: QuerySet[Any]) -> int | str:
+    count = rows.values("organization")[: MANY + 1].count()
+    return f"More than {MANY:,}" if count > MANY else count
 
 
 class CreateOrganization(Operation[Organization]):
@@ -93,8 +100,8 @@ class DeleteOrganization(Operation[Organization]):
         organization = self.target
         counts = {
             "Projects": organization.projects.count(),
-            "Runs": Run.with_retired.filter(organization=organization).count(),
-            "Deployments": organization.deployments.count(),
+            "Runs": _up_to_many(Run.with_retired.filter(organization=organization)),
+            "Deployments": _up_to_many(organization.deployments.all()),
             "Terraform states": State.objects.filter(project__organization=organization).count(),
             "Secrets": organization.secrets.filter(revoked_at=None).count(),
             "Catalog entities": organization.entities.count(),
@@ -103,7 +110,7 @@ class DeleteOrganization(Operation[Organization]):
                 organization=organization, kind=TokenKind.API_KEY, revoked_at=None
             ).count(),
             "Memberships": organization.memberships.count(),
-            "Objects, logs and state": usage_facts(totals.total(organization.projects.all()))["Total"],
+            "Objects, logs and state": usage_facts(totals.total(organization.projects.all(), lately=True))["Total"],
         }
         return [Facts("What goes, with its links and audit trail", counts)]
 

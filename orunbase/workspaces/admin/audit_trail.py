@@ -50,7 +50,7 @@ def _with_actors_handle(entries: QuerySet[AuditEntry]) -> QuerySet[AuditEntry]:
 @admin.register(AuditEntry)
 class AuditAdmin(TenantAdmin[AuditEntry]):
     tab = menu.Tab(menu.ACTIVITY, 3)
-    title, view_action, has_detail = "Audit trail", "audit.read", False
+    title, view_action, has_detail, is_long = "Audit trail", "audit.read", False, True
     empty_text = "Nothing has been changed yet."
     list_display = ("when", "who", "did", "to", "where", "particulars")
     list_filter = (OrganizationFilter, ProjectFilter, SubjectFilter)

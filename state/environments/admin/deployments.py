@@ -4,10 +4,11 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, prefetch_related_objects
+from django.db.models import OuterRef, Prefetch, Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 
 from orunbase.accounts.access import Access
+from orunbase.accounts.models import Project
 from orunbase.core import search
 from orunbase.ui import cells, menu
 from orunbase.ui.admins import PANEL_ROWS, TenantAdmin
@@ -20,26 +21,31 @@ from state.environments import finding
 from state.environments.admin import deciding, showing
 from state.environments.admin.approval_page import ApprovalPage
 from state.runs import reporting
+from state.runs.admin.finding import MAX_NAMED, keys_named
 
 
 class EnvironmentFilter(Filter):
     title = parameter_name = "environment"
 
     def narrowed(self, rows: QuerySet[Deployment], value: str) -> QuerySet[Deployment]:
-        return rows.filter(environment=slug_of(value))
+        # Its index starts with the project. Without this test, a name that none has would read every deployment.
+        anywhere = Deployment.objects.filter(project__in=Project.objects.all(), environment=slug_of(value))
+        return rows.filter(environment=slug_of(value)) if anywhere.exists() else rows.none()
 
 
 class ComponentFilter(Filter):
     title = parameter_name = "component"
+    reads_each_row = True
 
     def narrowed(self, rows: QuerySet[Deployment], value: str) -> QuerySet[Deployment]:
-        return rows.filter(Exists(Part.objects.filter(search.equals("component", value), deployment=OuterRef("pk"))))
+        parts = Part.objects.filter(search.equals("component", value), deployment=OuterRef("pk"))
+        return rows.filter(search.has_any(parts))
 
 
 @admin.register(Deployment)
 class DeploymentAdmin(TenantAdmin[Deployment]):
     tab = menu.Tab(showing.MENU_ENTRY, 2)
-    title, view_action, is_live = "Deployments", showing.READ, True
+    title, view_action, is_live, is_long = "Deployments", showing.READ, True, True
     empty_text = "No deployment yet. A run has one for each environment of its jobs."
     list_display = ("deployment", "standing", "to", "project", "components", "started_by", "created", "took")
     list_filter = (
@@ -71,6 +77,17 @@ class DeploymentAdmin(TenantAdmin[Deployment]):
             return named, False
         by_commit = Q(git_commit__istartswith=term.rstrip(".…") or term)
         return queryset.filter(by_commit | search.holds("git_ref", term)), False
+
+    def found_by_index(self, request: HttpRequest, matches: QuerySet[Deployment]) -> QuerySet[Deployment]:
+        keys: list[str] = []
+        if term := request.GET.get("q", "").strip():
+            runs = keys_named(Visitor.of(request).organizations(showing.READ), term)
+            named = finding.deployments_named(Deployment.objects.all(), term)
+            keys += (named | Deployment.objects.filter(run_key__in=runs)).values_list("pk", flat=True)
+        if component := request.GET.get("component", "").strip():
+            parts = Part.objects.filter(component=component).order_by("-id")
+            keys += parts.values_list("deployment", flat=True)[:MAX_NAMED]
+        return matches.filter(pk__in=keys)
 
     def changelist_view(self, request: HttpRequest, extra_context: None = None) -> HttpResponse:
         reporting.catch_up(organization__in=Visitor.of(request).organizations(showing.READ))

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from orunbase.core import clock
 from orunbase.ui import cells, menu
-from orunbase.ui.lists import BEFORE
+from orunbase.ui.lists import AFTER
 from orunbase.ui.visitor import Visitor
 from state.deployments.models import Component, Deployment, Protection, Status
 from state.runs.admin import gating
@@ -22,9 +22,9 @@ NAMED = 3
 
 def visible_deployments(request: HttpRequest) -> QuerySet[Deployment]:
     # The test of the time holds for all. Without it SQLite may pick an index that has them in no order, and sort them.
-    # Paging back brings such a test of its own, and SQLite would seek by only one of the two.
-    since = Q() if request.GET.get(BEFORE) else Q(created_at__gt=datetime.fromtimestamp(0, UTC))
-    deployments = Deployment.objects.filter(since)
+    # A later page brings such a test of its own, and SQLite would seek by only one of the two.
+    until = Q() if request.GET.get(AFTER) else Q(created_at__lt=datetime(9999, 1, 1, tzinfo=UTC))
+    deployments = Deployment.objects.filter(until)
     return Visitor.of(request).narrow(deployments, READ)
 
 

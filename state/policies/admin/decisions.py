@@ -30,7 +30,7 @@ _OTHER_REASONS = {
 @admin.register(Decision)
 class DecisionAdmin(TenantAdmin[Decision]):
     tab = menu.Tab(menu.SECRETS, 2)
-    title, view_action = "Decisions", "audit.read"
+    title, view_action, is_long = "Decisions", "audit.read", True
     empty_text = "No job has asked for a secret yet."
     list_display = ("key", "outcome", "reason", "caller", "project", "environment", "when")
     list_filter = (OrganizationFilter, ProjectFilter, filter_by("outcome", _OUTCOMES, column="action"))

@@ -1,24 +1,27 @@
 """Finding runs by what a person types, in any case. The API's filters are exact, and are in filters.py."""
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet
 
-from orunbase.accounts.models import Environment
+from orunbase.accounts.models import Environment, Organization
 from orunbase.core import search
 from orunbase.core.columns import starts_with
+from orunbase.ui import lists
 from orunbase.ui.lists import Filter
 from state.runs import creation, ids
 from state.runs.models import Run, RunEnvironment
 
 MIN_PREFIX = 4
+MAX_NAMED = 50  # by each index
 
 
 def _in_environment(name: str) -> Q:
     of_its_jobs = RunEnvironment.objects.filter(search.equals("name", name), run=OuterRef("pk"))
-    return search.equals("environment", name) | Q(Exists(of_its_jobs))
+    return search.equals("environment", name) | search.has_any(of_its_jobs)
 
 
 class EnvironmentFilter(Filter):
     title = parameter_name = "environment"
+    reads_each_row = True
 
     def narrowed(self, rows: QuerySet[Run], value: str) -> QuerySet[Run]:
         return rows.filter(_in_environment(value))
@@ -28,11 +31,19 @@ class BranchFilter(Filter):
     """The branch or tag of that name, or if no run has one, those that hold it: `main` must not find `domain`."""
 
     title, parameter_name = "branch or tag", "branch"
+    reads_each_row = True
 
     def narrowed(self, rows: QuerySet[Run], value: str) -> QuerySet[Run]:
         name = creation.branch_of(value)
-        named = rows.filter(search.equals("branch", name) | search.equals("branch", f"refs/tags/{name}"))
-        return named if named.exists() else rows.filter(search.holds("branch", name))
+        named = search.equals("branch", name) | search.equals("branch", f"refs/tags/{name}")
+        # An index finds it as typed. In another case, only the newest runs are asked.
+        newest = rows.order_by("-created_at", "-id").values("pk")[: lists.SEARCHED_AT_ONCE]
+        places = rows.filter(branch__in=_spellings(name)), Run.objects.filter(named, pk__in=newest)
+        return rows.filter(named if any(each.exists() for each in places) else search.holds("branch", name))
+
+
+def _spellings(name: str) -> list[str]:
+    return [name, f"refs/tags/{name}"]
 
 
 def searched(rows: QuerySet[Run], term: str) -> QuerySet[Run]:
@@ -43,3 +54,15 @@ def searched(rows: QuerySet[Run], term: str) -> QuerySet[Run]:
     if len(start := term.rstrip(".…")) >= MIN_PREFIX:
         found |= Q(ulid__startswith=start.upper()) | starts_with("git_commit", start.lower())
     return rows.filter(found)
+
+
+def keys_named(organizations: QuerySet[Organization], text: str) -> list[int]:
+    """Runs whose id or commit may start so, or with this branch or tag. A query for each keeps to its index."""
+    runs, start = Run.objects.values_list("pk", flat=True), text.rstrip(".…")
+    theirs = runs.filter(organization__in=list(organizations)).order_by("-created_at", "-id")
+    found = [runs.filter(ulid=ids.run_id_for(text))]
+    found += (theirs.filter(branch=each) for each in _spellings(creation.branch_of(text)))
+    if len(start) >= MIN_PREFIX:
+        found.append(runs.filter(ulid__range=(start.upper(), start.upper().ljust(26, "Z"))))
+        found.append(runs.filter(starts_with("git_commit", start.lower())))
+    return [key for keys in found for key in keys[:MAX_NAMED]]

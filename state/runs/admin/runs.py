@@ -13,6 +13,7 @@ from orunbase.ui.lists import OrganizationFilter, ProjectFilter, filter_by
 from orunbase.ui.operations import Operation
 from orunbase.ui.sections import Code, Facts, Section, Table
 from orunbase.ui.site import number_in
+from orunbase.ui.visitor import Visitor
 from state.runs import attempts, cancellation, reporting, rules
 from state.runs.admin import drawings, events, finding, gating, panels, reasons
 from state.runs.models import Job, Run, RunStatus, Source
@@ -64,7 +65,7 @@ def live_version(run: Run, *changing: int) -> str:
 @admin.register(Run)
 class RunAdmin(TenantAdmin[Run]):
     tab = menu.Tab(menu.ACTIVITY, 1)
-    title, view_action, is_live = "Runs", READ, True
+    title, view_action, is_live, is_long = "Runs", READ, True, True
     empty_text = "No run yet. The Connect page has the lines that start one."
     list_display = ("run", "standing", "project", "environment", "revision", "jobs", "started_by", "created", "took")
     list_filter = (
@@ -72,8 +73,8 @@ class RunAdmin(TenantAdmin[Run]):
         ProjectFilter,
         filter_by("status", RunStatus.choices),
         filter_by("source", Source.choices),
-        finding.EnvironmentFilter,
         finding.BranchFilter,
+        finding.EnvironmentFilter,
     )
     search_fields, search_help_text = ("ulid",), "Run id, --exec-id, commit, branch or tag"
     ordering, prefetch = ("-created_at", "-id"), ("organization", "project__organization", "environments")
@@ -89,6 +90,10 @@ class RunAdmin(TenantAdmin[Run]):
     ) -> tuple[QuerySet[Run], bool]:
         term = search_term.strip()
         return finding.searched(queryset, term) if term else queryset, False
+
+    def found_by_index(self, request: HttpRequest, matches: QuerySet[Run]) -> QuerySet[Run]:
+        text = request.GET.get("q", "").strip() or request.GET.get("branch", "").strip()
+        return matches.filter(pk__in=finding.keys_named(Visitor.of(request).organizations(READ), text) if text else [])
 
     def home_panels(self, request: HttpRequest) -> list[Section]:
         return panels.for_home(request)
