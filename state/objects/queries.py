@@ -1,5 +1,6 @@
 """The SQL that walks and touches objects, which job verbs run too."""
 
+import json
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -60,7 +61,7 @@ def insert_references(source: int, targets: Sequence[str]) -> None:
     """In one statement, as SQLite's one writer must win Python's lock back after each."""
     if targets:
         each = "unnest(%s::text[]) AS value" if sql.POSTGRES else "json_each(%s)"
-        _, values = sql.among(targets)
+        values = list(targets) if sql.POSTGRES else json.dumps(targets)
         sql.execute(f"INSERT INTO objects_reference (source_id, target) SELECT %s, value FROM {each}", source, values)
 
 

@@ -167,6 +167,12 @@ def test_an_upload_is_not_quadratic_when_the_statistics_are_of_a_tiny_table(tran
     assert 0 < after - before < 500
 
 
+def test_an_object_that_names_just_one_other_is_stored_with_its_reference(acme):
+    named = digest_of(blob(b"flour"))
+    put_object(acme.state, json.dumps({"needs": named}).encode())
+    assert [each.target for each in Reference.objects.all()] == [named]
+
+
 def test_a_chain_deeper_than_the_stack(acme):
     content = blob(b"bottom")
     put_object(acme.state, content)
