@@ -23,8 +23,7 @@ class Alike(NamedTuple):
 
 
 def alike(run: int, blocked: Collection[int]) -> list[Alike]:
-    among, ids = sql.among(blocked)
-    hashed = "IN (SELECT unnest(%s::bigint[]))" if sql.POSTGRES else among
+    hashed, ids = ("IN (SELECT unnest(%s::bigint[]))", list(blocked)) if sql.POSTGRES else sql.among(blocked)
     is_blocked, params = (f"id {hashed}", (ids,)) if blocked else ("0 = 1", ())
     # SQLite gives a computed column as a time only if its name says so.
     found = sql.rows(

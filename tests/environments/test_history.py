@@ -136,3 +136,9 @@ def test_a_project_that_protects_nothing_pays_no_query_for_the_gate(acme, rival)
             verb()
         counts.append(sum("SAVEPOINT" not in each["sql"] for each in queries))
     assert counts == [7, 7, 7, 8]  # as in release 0.1.0
+
+
+def test_a_lone_failure_that_blocks_nothing_is_reported(acme):
+    run = deploy(acme.state, {SHIP: [], "api.staging.ship": []})
+    run.finish(SHIP, "failed")
+    assert deployment_of(acme, run)["status"] == "failed"
