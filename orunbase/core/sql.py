@@ -65,6 +65,13 @@ def among(values: Iterable[str] | Iterable[int]) -> tuple[str, Any]:
     return "IN (SELECT value FROM json_each(%s))", json.dumps(listed)
 
 
+def table_of(values: Iterable[str] | Iterable[int], column_type: str) -> tuple[str, Any]:
+    """The SQL of a table whose column is `value`, and its one parameter."""
+    if POSTGRES:
+        return f"unnest(%s::{column_type}[]) AS value", list(values)
+    return "json_each(%s)", json.dumps(list(values))
+
+
 def among_few(subquery: str) -> str:
     """PostgreSQL would plan IN as a join, and without statistics of a new run's rows it may walk a whole index."""
     return f"= ANY(ARRAY({subquery}))" if POSTGRES else f"IN ({subquery})"

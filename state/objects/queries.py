@@ -1,6 +1,5 @@
 """The SQL that walks and touches objects, which job verbs run too."""
 
-import json
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -60,8 +59,7 @@ def touch(project_id: str, digests: Collection[str]) -> set[str]:
 def insert_references(source: int, targets: Sequence[str]) -> None:
     """In one statement, as SQLite's one writer must win Python's lock back after each."""
     if targets:
-        each = "unnest(%s::text[]) AS value" if sql.POSTGRES else "json_each(%s)"
-        values = list(targets) if sql.POSTGRES else json.dumps(targets)
+        each, values = sql.table_of(targets, "text")
         sql.execute(f"INSERT INTO objects_reference (source_id, target) SELECT %s, value FROM {each}", source, values)
 
 

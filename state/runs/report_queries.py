@@ -23,8 +23,8 @@ class Alike(NamedTuple):
 
 
 def alike(run: int, blocked: Collection[int]) -> list[Alike]:
-    hashed, ids = ("IN (SELECT unnest(%s::bigint[]))", list(blocked)) if sql.POSTGRES else sql.among(blocked)
-    is_blocked, params = (f"id {hashed}", (ids,)) if blocked else ("0 = 1", ())
+    table, ids = sql.table_of(blocked, "bigint")  # PostgreSQL hashes a table, and would search a list
+    is_blocked, params = (f"id IN (SELECT value FROM {table})", (ids,)) if blocked else ("0 = 1", ())
     # SQLite gives a computed column as a time only if its name says so.
     found = sql.rows(
         f"""SELECT environment, status, admission, {is_blocked}, min(started_at) AS "started [datetime]",
