@@ -155,6 +155,13 @@ def _no_server_unless_asked(request, shared_server):
 
 
 @pytest.fixture(autouse=True)
+def _no_outage_left_over():
+    from state.runs import leases
+
+    leases.renewal_failed.clear()
+
+
+@pytest.fixture(autouse=True)
 def _no_blob_store_inside_a_transaction(monkeypatch):
     """If the store hung there, so would all that needs the transaction's locks."""
     from state.objects import blobs

@@ -1,7 +1,8 @@
 """Ending the leases of runners that have stopped sending heartbeats.
 
 A runner cannot send heartbeats while the server is down, and must not lose its lease for that. So sweeps record
-their time, and a long gap between two means an outage. After one, nothing expires for the length of a lease.
+their time, and a long gap between two means an outage. So does a heartbeat that the database fails, as a full disk
+may still have room for a sweep's own row. After an outage, nothing expires for the length of a lease.
 A clock that steps forward looks the same. One that steps back shows as a sweep in the future.
 """
 
@@ -62,9 +63,9 @@ def _outage_after() -> timedelta:
 
 
 def _note_sweep(now: datetime) -> Sweep:
-    record = Sweep.objects.filter(pk=1).first()
+    record, has_failed = Sweep.objects.filter(pk=1).first(), leases.renewal_failed.is_set()
     # Every worker sweeps twice a second, and a few writes within the gap that counts as an outage are enough.
-    if record and abs(now - record.last_sweep) < _outage_after() / 8:
+    if record and not has_failed and abs(now - record.last_sweep) < _outage_after() / 8:
         return record
     with transaction.atomic():
         first = {"last_sweep": now, "grace_until": leases.deadline(now)}
@@ -76,10 +77,12 @@ def _note_sweep(now: datetime) -> Sweep:
             seconds = -gap.total_seconds()
             logger.warning("The database's clock has gone back by %d s or more, so leases start afresh", seconds)
             queries.shorten_leases(leases.deadline(now))
-        if not -SLIGHT_STEP <= gap <= _outage_after():
+        if has_failed or not -SLIGHT_STEP <= gap <= _outage_after():
             record.grace_until = leases.deadline(now)
         record.last_sweep = now
         record.save()
+    if has_failed:
+        leases.renewal_failed.clear()
     return record
 
 

@@ -1,9 +1,10 @@
 from datetime import timedelta
 
 import pytest
+from django.db import OperationalError
 
 from orunbase.core import clock
-from state.runs import expiry
+from state.runs import expiry, queries
 from state.runs.models import Job, LogChunk, Sweep
 from tests.runs.helpers import bare, start_run
 from tests.support.http import data, error
@@ -82,3 +83,18 @@ def test_the_real_server_expires_unasked_but_not_for_its_own_outage(on_test_data
         eventually(lambda: Job.objects.get(name="healthy").attempt == 2)
     assert Sweep.objects.get().grace_until > restarted + timedelta(seconds=2)
     assert Sweep.objects.get().last_sweep >= Sweep.objects.get().grace_until - timedelta(seconds=0.5)
+
+
+def test_a_heartbeat_that_the_database_refuses_counts_as_an_outage(run, monkeypatch):
+    """A full disk may have no room for a new event, and yet let the sweep change its own row."""
+
+    def no_room(*_):
+        raise OperationalError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(queries, "appending_event", no_room)
+        assert run.heartbeat("a").status_code == 503
+    sweep_past_deadline("a")
+    assert run.jobs()["a"]["status"] == "claimed"
+    sweep_past_deadline("a")  # once the grace is over
+    assert run.jobs()["a"]["status"] == "queued"
