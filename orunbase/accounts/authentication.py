@@ -1,24 +1,17 @@
 """From a bearer secret to its caller. Nothing is cached, so a revocation holds at once."""
 
 import json
-import logging
 from dataclasses import dataclass
-from datetime import timedelta
 
 from django.conf import settings
-from django.db import OperationalError, transaction
 from django.http import HttpRequest
 from django.utils.module_loading import import_string
 
-from orunbase.accounts import queries, tokens
+from orunbase.accounts import queries, token_use, tokens
 from orunbase.accounts.access import Actor
 from orunbase.accounts.models import TokenKind
 from orunbase.core import clock, errors
 from orunbase.core.shared_reads import shared
-
-logger = logging.getLogger(__name__)
-
-LAST_USED_PRECISION = timedelta(minutes=1)
 
 _ACTOR_KINDS: dict[str, str] = {
     TokenKind.API_KEY: "service_principal",
@@ -68,7 +61,7 @@ def authenticate(secret: str, *, allow_expired: bool = False) -> Caller:
         raise errors.unauthenticated(
             "The token is unknown, expired or revoked. Use a new one, or run `orun auth login`."
         )
-    _note_use(caller.token)
+    token_use.note(caller.token)
     return caller
 
 
@@ -89,20 +82,9 @@ def authenticate_jwt(jwt: str, organization: str, project: str | None) -> Caller
         raise errors.unauthenticated("The OIDC token is refused: the trust in it has just ended.")
     if len(found) > 1:
         raise unnamed_project()
-    _note_use(token := found[0])
+    token_use.note(token := found[0])
     return Caller(Actor(token.actor_id, "workflow", token.name), token, has_jwt=True)
 
 
 def unnamed_project() -> errors.ApiError:
     return errors.conflict("An issuer's token works in the project that it names. Set ORUN_WORKSPACE and ORUN_PROJECT.")
-
-
-def _note_use(token: queries.TokenRow) -> None:
-    now = clock.now()
-    if token.last_used_at is None or abs(now - token.last_used_at) >= LAST_USED_PRECISION:
-        try:
-            with transaction.atomic():
-                queries.mark_used(token, now)
-        except OperationalError as failure:
-            # Reads go on working while the disk is full.
-            logger.warning("A token's last use was not saved: %s", failure)

@@ -39,10 +39,17 @@ class NotYet(ApiError):
 
 
 class Heavy(ApiError):
-    """A read has turned out to be large. The server starts it again among the heavy calls."""
+    """A call has turned out to be large. The server starts it again among the heavy calls."""
 
     def __init__(self) -> None:
         super().__init__(503, "internal_error", "This call must wait for its turn.")
+
+
+class Unbatched(ApiError):
+    """A call in a batch needs a transaction of its own, which may wait. The server starts it again by itself."""
+
+    def __init__(self) -> None:
+        super().__init__(503, "internal_error", "This call must be served by itself.")
 
 
 def bad_request(message: str) -> ApiError:

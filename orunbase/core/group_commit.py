@@ -52,13 +52,14 @@ def commit(writes: Sequence[Write[Any]]) -> None:
         else:
             ready.append(write)
     if ready:
-        _commit(ready)
+        with wakeups.together():  # out here, so that no failure after a commit can lead to a second one
+            _commit(ready)
 
 
 def _commit(writes: list[Write[Any]]) -> None:
     session, has_opened = None, False
     try:
-        with wakeups.together(), transaction.atomic():
+        with transaction.atomic():
             session = sql.session()
             found, has_opened = _open(writes), True
             _apply_all(writes, found)

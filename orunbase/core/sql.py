@@ -5,17 +5,19 @@ Times go in and come out as aware datetimes. SQLite gives booleans as 0 and 1.
 
 import json
 import threading
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import connections
 
 from orunbase.core.backends.plain import Outcome
 from orunbase.core.backends.plain import Row as Row
 from orunbase.core.backends.plain import Statement as Statement
+
+T = TypeVar("T")
 
 IDLE_SECONDS = 2  # a worker closes a connection that it has not used for this long
 
@@ -113,6 +115,16 @@ def defer(write: Statement, *, replaces: Hashable = None) -> None:
     It `replaces` one that waits with the same text and the same value here, such as a row's id.
     """
     _connection().defer(write, object() if replaces is None else (write[0], replaces))
+
+
+def without_transactions(work: Callable[[], T]) -> T:
+    """Inside, `atomic()` raises Unbatched. As every write needs one, the work is then safe to start again."""
+    database = _connection()
+    database.only_reads = True
+    try:
+        return work()
+    finally:
+        database.only_reads = False
 
 
 def possible_writes() -> int:

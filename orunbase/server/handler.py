@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponseBase
 from orunbase.api import bodies, replies
 from orunbase.api.middleware import is_api, resolve_api
 from orunbase.api.views import IS_LIGHT, PUBLIC, Endpoint, as_refusal, endpoint_of
-from orunbase.core import errors
+from orunbase.core import errors, sql
 from orunbase.core.ids import current_request_id, new_request_id
 from orunbase.core.units import KIB
 from orunbase.server import batches, intake, lifespan, metrics, pools, request_log, restarts, senders
@@ -68,11 +68,11 @@ class Handler(ASGIHandler):
         except Exception as failure:
             return _refusal(failure)
 
-        async def attempt(pool: pools.Pool) -> HttpResponseBase:
+        async def attempt(pool: pools.Pool, *, batched: bool = False) -> HttpResponseBase:
             if not spool.closed:  # Django closes it once it has kept a form's body
                 spool.seek(0)
             request.META[IS_LIGHT] = pool is not pools.heavy
-            if endpoint.batched and pool is not pools.heavy and bodies.length(request) <= LIGHT_BYTES:
+            if batched:
                 return await _in_a_batch(pool, request)
             try:
                 return await asyncio.wait_for(pool.run(self.get_response, request), endpoint.seconds)
@@ -80,7 +80,10 @@ class Handler(ASGIHandler):
                 return _refusal(errors.unavailable("The server's database or disk is too slow to answer."))
 
         async with intake.turn(request, sender):
-            response = await restarts.until_done(partial(attempt, _pool_for(endpoint, request)))
+            pool, batched = _pool_for(endpoint, request), endpoint.batched and bodies.length(request) <= LIGHT_BYTES
+            response = await restarts.until_done(partial(attempt, pool, batched=batched))
+            if isinstance(getattr(response, "refusal", None), errors.Unbatched):
+                response = await restarts.until_done(partial(attempt, pool))
             if isinstance(getattr(response, "refusal", None), errors.Heavy):
                 again = restarts.until_done(partial(attempt, pools.heavy))
                 response = await (intake.while_connected(receive, again) if request.method == "GET" else again)
@@ -93,7 +96,8 @@ async def _in_a_batch(pool: pools.Pool, request: HttpRequest) -> HttpResponseBas
     """Reads are kept from writes, so that they wait for no commit."""
     match: Any = request.resolver_match
     request_id, only_reads = new_request_id(), request.method in ("GET", "HEAD")
-    response = await batches.run(pool, only_reads, request_id, partial(match.func, request, **match.kwargs))
+    start = partial(sql.without_transactions, partial(match.func, request, **match.kwargs))
+    response = await batches.run(pool, only_reads, request_id, start)
     response["X-Request-Id"] = request_id
     return response
 

@@ -10,7 +10,6 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from functools import partial
 from typing import IO, Any
 
 from django.apps import apps
@@ -18,7 +17,7 @@ from django.core.files import File
 from django.core.files.storage import storages
 from django.db import models, transaction
 
-from orunbase.core import sql
+from orunbase.core import after_commit, sql
 from orunbase.core.columns import BlobKeyField
 from orunbase.core.units import KIB, MIB
 from state.objects.models import BackupMarker, BlobOwner
@@ -100,7 +99,7 @@ def key_columns() -> Iterator[tuple[type[models.Model], BlobKeyField]]:
 def discard(keys: Iterable[str]) -> None:
     """Remove files once the transaction that dropped their rows has committed. The sweep gets any that stay."""
     if keys := list(filter(None, keys)):
-        transaction.on_commit(partial(remove_now, keys), robust=True)
+        after_commit.run(remove_now, keys)
 
 
 def remove_now(keys: list[str]) -> int:

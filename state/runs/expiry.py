@@ -14,7 +14,7 @@ from django.conf import settings
 from django.db import OperationalError, transaction
 
 from orunbase.accounts.access import SERVER
-from orunbase.core import contention, errors, metrics, sql
+from orunbase.core import after_commit, contention, errors, metrics, sql
 from state.runs import changes, leases, queries, rules
 from state.runs.changes import Change
 from state.runs.models import Sweep
@@ -93,7 +93,7 @@ def _expire(project_id: str, run_id: str, job_id: str, swept_at: datetime) -> No
     stalled = abs(change.now - swept_at) > _outage_after()
     if stalled or job.lease_expires_at is None or job.lease_expires_at > swept_at:
         return
-    transaction.on_commit(metrics.expiries.inc)
+    after_commit.run(metrics.expiries.inc)
     job.expiries += 1
     if job.expiries >= rules.MAX_EXPIRIES:
         leases.report_failure(change, job, "timed_out", f"The lease expired {job.expiries} times with no heartbeat.")

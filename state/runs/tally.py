@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from django.db import transaction
-
-from orunbase.core import metrics
+from orunbase.core import after_commit, metrics
 from state.deployments.rules import ADMITTED
 from state.runs import rules
 from state.runs.rules import JobState, RunState
@@ -38,4 +36,4 @@ class Tally:
                 add(amount)
 
         if pending:
-            transaction.on_commit(count, robust=True)
+            after_commit.run(count)

@@ -7,9 +7,10 @@ from functools import partial
 
 import psycopg
 import pytest
-from django.db import OperationalError, connections
+from django.db import OperationalError, connections, transaction
 
-from orunbase.accounts.models import Token
+from orunbase.accounts import token_use
+from orunbase.accounts.models import RateCounter, Token
 from orunbase.core import clock, sql
 from orunbase.core.backends.postgresql.pipeline import Pipeline
 from orunbase.server import batches
@@ -197,3 +198,39 @@ def test_a_verb_that_waits_for_its_run_keeps_no_other_in_its_batch_waiting(acme,
             assert not stuck.done()
         bare(stuck.result(10))
     assert [run.kinds(2) for run in runs] == [["job.lease_renewed"]] * 3
+
+
+@pytest.mark.parametrize("step", ["orunbase.core.wakeups._send", "orunbase.core.wakeups._transport.send"])
+def test_a_failure_after_the_commit_neither_fails_nor_repeats_a_verb(acme, monkeypatch, step):
+    run = start_run(acme.state, PLAN)
+    run.claim("a")
+
+    def no_descriptor(hints):
+        raise OSError("Too many open files")
+
+    monkeypatch.setattr(step, no_descriptor)
+    renewal, grant = in_one_batch(partial(run.heartbeat, "a"), partial(run.claim, "b"))
+    assert (renewal.status_code, grant["claimed"]) == (200, True)
+    assert run.kinds(2) == ["job.lease_renewed", "job.claimed"]
+
+
+def test_a_tokens_use_is_saved_after_its_batch(acme):
+    [run] = leased_runs(acme, 1)
+    Token.objects.update(last_used_at=None)
+    assert run.frontier() == []
+    assert not Token.objects.exclude(last_used_at=None).exists()
+    token_use.save_noted()
+    assert Token.objects.exclude(last_used_at=None).count() == 1
+
+
+def test_a_call_that_waits_for_a_transaction_of_its_own_keeps_no_other_waiting(acme, settings):
+    settings.TOKEN_REQUESTS_PER_MINUTE = 1000
+    [run], agent = leased_runs(acme, 1), Agent(acme)
+    agent.put(CLAIM)
+    with ThreadPoolExecutor(2) as threads:
+        with transaction.atomic():
+            assert list(RateCounter.objects.select_for_update())
+            counted, frontier = start_together(threads, [partial(agent.get, CLAIM), run.frontier])
+            assert frontier.result(10) == []
+            assert not counted.done()
+        assert counted.result(10).status_code == 200

@@ -5,6 +5,8 @@ from typing import Any
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from orunbase.core import errors
+
 Row = tuple[Any, ...]
 Statement = tuple[str, Row]
 Outcome = tuple[list[Row], int]  # the rows, and how many were changed
@@ -17,9 +19,15 @@ class PlainStatements(BaseDatabaseWrapper):
         super().__init__(*args, **kwargs)
         self._deferred: dict[Hashable, Statement] = {}
         self.possible_writes = 0
+        self.only_reads = False
 
     def send(self, statements: Sequence[Statement]) -> list[Outcome]:
         raise NotImplementedError
+
+    def set_autocommit(self, autocommit: bool, *args: Any, **kwargs: Any) -> None:
+        if self.only_reads and not autocommit:
+            raise errors.Unbatched
+        super().set_autocommit(autocommit, *args, **kwargs)
 
     def defer(self, write: Statement, key: Hashable) -> None:
         self.possible_writes += 1

@@ -6,11 +6,8 @@ A hint may be lost or come for nothing: the database is the truth, and waiters a
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
 
-from django.db import transaction
-
-from orunbase.core import sql
+from orunbase.core import after_commit, sql
 from orunbase.core.wakeups import pipes, postgres
 
 MAX_PARTS = 50
@@ -21,7 +18,7 @@ _gathered: ContextVar[set[str] | None] = ContextVar("gathered", default=None)
 
 def announce(*hints: str) -> None:
     """Send hints once the transaction has committed."""
-    transaction.on_commit(partial(_send, hints), robust=True)
+    after_commit.run(_send, hints)
 
 
 def _send(hints: Collection[str]) -> None:
