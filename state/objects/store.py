@@ -103,6 +103,16 @@ def stream(stored: StoredObject | queries.Body) -> IO[bytes]:
     return blobs.stream(stored.blob) if stored.blob else io.BytesIO(stored.content)
 
 
+def fetch(project_id: str, digest: str) -> tuple[queries.Body, IO[bytes]]:
+    if stored := queries.body(project_id, digest):
+        try:
+            return stored, stream(stored)
+        except FileNotFoundError:
+            if queries.body(project_id, digest) == stored:  # else it was collected just now
+                raise
+    raise errors.not_found("This project has no such object.")
+
+
 def sizes(project_id: str, digests: Collection[str]) -> dict[str, int]:
     """Of those that are stored."""
     return dict(queries.sizes(project_id, digests))

@@ -23,7 +23,7 @@ from orunbase.api.views import endpoint
 from orunbase.core import errors
 from orunbase.core.text import DIGEST
 from orunbase.core.units import MIB
-from state.objects import formats, queries, refs, store, uploads
+from state.objects import formats, refs, store, uploads
 from state.objects.filters import ObjectFilter
 from state.objects.models import KINDS, StoredObject
 from state.objects.serializers import DigestsSerializer, ObjectSerializer, RefSerializer, SwapSerializer
@@ -82,13 +82,12 @@ class OneObject(DigestView):
     @described("An object's bytes", BYTES)
     @endpoint(READ)
     def retrieve(self, request: Request, digest: str) -> HttpResponseBase:
-        if (stored := queries.body(self.project.id, digest)) is None:
-            raise errors.not_found("This project has no such object.")
+        stored, source = store.fetch(self.project.id, digest)
         headers = {KIND_HEADER: stored.kind, "Content-Length": str(stored.size), "X-Content-Type-Options": "nosniff"}
         if stored.size <= MIB:
-            with store.stream(stored) as source:
+            with source:
                 return HttpResponse(source.read(), OCTETS, headers=headers)
-        return FileResponse(store.stream(stored), content_type=OCTETS, headers=headers)
+        return FileResponse(source, content_type=OCTETS, headers=headers)
 
     @described("Store an object under its digest", _STORED, (200, 201), BYTES, headers=_KIND, required=(KIND_HEADER,))
     @endpoint(WRITE, max_body=uploads.PART_BYTES)

@@ -73,3 +73,15 @@ def test_the_list_is_paged_newest_first_within_one_millisecond_too(acme):
     assert [row["digest"] for row in data(first)["objects"] + second["objects"]] == digests[::-1]
     assert [row["digest"] for row in data(acme.state.get("/objects?kind=plan"))["objects"]] == digests[::20][::-1]
     error(acme.state.get("/objects?kind=parcel"), 422, "validation_failed")
+
+
+def test_an_object_that_is_collected_while_it_is_fetched_is_not_found(acme, monkeypatch):
+    lost, collected = (put_object(acme.state, letter * 2 * blobs.MAX_INLINE_BYTES) for letter in (b"a", b"b"))
+
+    def gone(key):
+        StoredObject.objects.filter(digest=collected, blob=key).delete()
+        raise FileNotFoundError(key)
+
+    monkeypatch.setattr(blobs, "stream", gone)
+    error(acme.state.get(f"/objects/{collected}"), 404, "not_found")
+    error(acme.state.get(f"/objects/{lost}"), 503, "internal_error")
