@@ -40,11 +40,11 @@ class Site(ExitStack):
 
     @contextmanager
     def node_killed(self, random):
-        """Sometimes every node."""
+        """Sometimes every node. One that starts has its port open before it can answer, and so is silent."""
         nodes = random.sample(self.nodes, random.choice([1, 1, len(self.nodes)]))
         for node in nodes:
             node.kill()
-        yield
+        yield {"silences_one_node": len(nodes) < len(self.nodes)}
         for node in nodes:
             node.start()
         for node in nodes:
