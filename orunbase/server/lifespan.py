@@ -14,6 +14,7 @@ from orunbase.server import phase, pools
 from orunbase.server.intake import Receive
 from orunbase.server.responder import Send
 from orunbase.server.waiters import Waiters
+from state.objects import store_health
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ async def run(receive: Receive, send: Send, waiters: Waiters) -> None:
     sql.become_worker()
     autodiscover_modules("duties")
     _on_stop_signal(waiters.stop)
+    await asyncio.to_thread(store_health.warm_up)
     tasks = [asyncio.create_task(_repeat(duty)) for duty in duties.registered]
     await send({"type": "lifespan.startup.complete"})
     await receive()

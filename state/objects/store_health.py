@@ -41,6 +41,14 @@ def start_looking() -> None:
         _looking.start()
 
 
+def warm_up() -> None:
+    """Before a worker takes requests. Making an S3 client takes long enough, on a busy machine, to pass for a hang."""
+    if _is_s3():
+        start_looking()
+        assert _looking
+        _looking.join(LOOK_SECONDS)
+
+
 def look() -> None:
     """Writes are billed, so one is tried only until it has worked: the start may have gone without."""
     global is_failing, _has_written

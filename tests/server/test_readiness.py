@@ -1,9 +1,14 @@
+import asyncio
 import threading
+import time
 
 import pytest
 from django.db import OperationalError
 
 from orunbase.core import sql
+from orunbase.server import lifespan
+from orunbase.server.waiters import Waiters
+from state.objects import store_health
 from tests.support.http import all_at_once, error
 from tests.support.threaded import threaded_server
 
@@ -34,3 +39,21 @@ def test_it_answers_while_the_database_hangs(transactional_db, monkeypatch):
         finally:
             is_back.set()
         assert server.api().get("/v1/ready").status_code == 200
+
+
+@pytest.mark.one_database
+def test_a_worker_has_reached_s3_before_it_takes_requests(monkeypatch):
+    steps = []
+    monkeypatch.setattr(store_health, "_is_s3", lambda: True)
+    monkeypatch.setattr(store_health, "look", lambda: time.sleep(0.1) or steps.append("look"))
+    monkeypatch.setattr(sql, "become_worker", lambda: None)
+    monkeypatch.setattr(lifespan, "_on_stop_signal", lambda _: None)
+
+    async def receive():
+        pass
+
+    async def send(message):
+        steps.append(message["type"])
+
+    asyncio.run(lifespan.run(receive, send, Waiters()))
+    assert steps[:2] == ["look", "lifespan.startup.complete"]
