@@ -156,9 +156,9 @@ def _no_server_unless_asked(request, shared_server):
 
 @pytest.fixture(autouse=True)
 def _no_outage_left_over():
-    from state.runs import leases
+    from state.runs import verbs
 
-    leases.renewal_failed.clear()
+    verbs.has_failed.clear()
 
 
 @pytest.fixture(autouse=True)

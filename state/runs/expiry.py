@@ -1,7 +1,7 @@
 """Ending the leases of runners that have stopped sending heartbeats.
 
 A runner cannot send heartbeats while the server is down, and must not lose its lease for that. So sweeps record
-their time, and a long gap between two means an outage. So does a heartbeat that the database fails, as a full disk
+their time, and a long gap between two means an outage. So does a job verb that the database fails, as a full disk
 may still have room for a sweep's own row. After an outage, nothing expires for the length of a lease.
 A clock that steps forward looks the same. One that steps back shows as a sweep in the future.
 """
@@ -15,7 +15,7 @@ from django.db import OperationalError, transaction
 
 from orunbase.accounts.access import SERVER
 from orunbase.core import after_commit, contention, errors, metrics, sql
-from state.runs import changes, leases, queries, rules
+from state.runs import changes, leases, queries, rules, verbs
 from state.runs.changes import Change
 from state.runs.models import Sweep
 
@@ -63,7 +63,7 @@ def _outage_after() -> timedelta:
 
 
 def _note_sweep(now: datetime) -> Sweep:
-    record, has_failed = Sweep.objects.filter(pk=1).first(), leases.renewal_failed.is_set()
+    record, has_failed = Sweep.objects.filter(pk=1).first(), verbs.has_failed.is_set()
     # Every worker sweeps twice a second, and a few writes within the gap that counts as an outage are enough.
     if record and not has_failed and abs(now - record.last_sweep) < _outage_after() / 8:
         return record
@@ -82,7 +82,7 @@ def _note_sweep(now: datetime) -> Sweep:
         record.last_sweep = now
         record.save()
     if has_failed:
-        leases.renewal_failed.clear()
+        verbs.has_failed.clear()
     return record
 
 

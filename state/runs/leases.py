@@ -1,16 +1,14 @@
 """What the holder of a lease does with it."""
 
-import threading
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
 from django.conf import settings
-from django.db import OperationalError
 
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Project
-from orunbase.core import clock, contention, errors
+from orunbase.core import clock, errors
 from orunbase.core.jsontext import json_text
 from orunbase.core.units import KIB
 from state.runs import changes, gate, logs, memos, queries, rules
@@ -20,9 +18,6 @@ from state.runs.rules import JobState
 from state.runs.verbs import JobVerb
 
 MAX_ERROR_BYTES = 16 * KIB
-
-# Set when the database has failed a heartbeat of this worker's, until its next sweep has taken that for an outage.
-renewal_failed = threading.Event()
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,15 +45,8 @@ def _lost(job: JobState | None) -> errors.ApiError:
     return errors.ApiError(409, "lease_lost", f"This runner does not hold the lease: {state}.")
 
 
-class _Renewal(JobVerb[datetime]):
-    def result(self) -> datetime:
-        if isinstance(self.outcome, OperationalError) and not contention.as_not_yet(self.outcome):
-            renewal_failed.set()
-        return super().result()
-
-
 def renewing(access: Access, project: Project, lease: Lease) -> JobVerb[datetime]:
-    return _Renewal(access, project.id, lease.run_id, lease.job_id, partial(_renew, lease))
+    return JobVerb(access, project.id, lease.run_id, lease.job_id, partial(_renew, lease))
 
 
 def _renew(lease: Lease, change: Change, job: JobState) -> datetime:

@@ -1,18 +1,24 @@
 """What every job verb goes through: the run's lock, the job's row, and then its own rule."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeVar
 
+from django.db import OperationalError
+
 from orunbase.accounts.access import Access
-from orunbase.core import sql
+from orunbase.core import contention, sql
 from orunbase.core.group_commit import SetAside, Write
 from state.runs import changes, gate, queries
 from state.runs.changes import Change
 from state.runs.rules import JobState, RunState
 
 T = TypeVar("T")
+
+# Set when the database has failed a verb in this worker, until its next sweep has taken that for an outage.
+has_failed = threading.Event()
 
 
 @dataclass(slots=True)
@@ -68,3 +74,8 @@ class JobVerb(Write[T]):
         result = self._rule(change, job)
         held.take_up(change, job)
         return result
+
+    def result(self) -> T:
+        if isinstance(self.outcome, OperationalError) and not contention.as_not_yet(self.outcome):
+            has_failed.set()
+        return super().result()

@@ -85,7 +85,8 @@ def test_the_real_server_expires_unasked_but_not_for_its_own_outage(on_test_data
     assert Sweep.objects.get().last_sweep >= Sweep.objects.get().grace_until - timedelta(seconds=0.5)
 
 
-def test_a_heartbeat_that_the_database_refuses_counts_as_an_outage(run, monkeypatch):
+@pytest.mark.parametrize("verb", ["heartbeat", "complete"])
+def test_a_verb_that_the_database_fails_counts_as_an_outage(run, monkeypatch, verb):
     """A full disk may have no room for a new event, and yet let the sweep change its own row."""
 
     def no_room(*_):
@@ -93,7 +94,7 @@ def test_a_heartbeat_that_the_database_refuses_counts_as_an_outage(run, monkeypa
 
     with monkeypatch.context() as patch:
         patch.setattr(queries, "appending_event", no_room)
-        assert run.heartbeat("a").status_code == 503
+        assert getattr(run, verb)("a").status_code == 503
     sweep_past_deadline("a")
     assert run.jobs()["a"]["status"] == "claimed"
     sweep_past_deadline("a")  # once the grace is over
