@@ -7,7 +7,6 @@ from functools import wraps
 from typing import Any, ClassVar
 
 from django.core.exceptions import SuspiciousOperation
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.urls import ResolverMatch
 from rest_framework.negotiation import BaseContentNegotiation
@@ -17,7 +16,7 @@ from rest_framework.viewsets import ViewSet
 
 from orunbase.api import bodies, fields, framework_errors, replies
 from orunbase.api.shapes import CAUSE, Method, Shape, Tag
-from orunbase.core import contention, errors
+from orunbase.core import contention, errors, sql
 from orunbase.core.errors import ApiError
 from orunbase.core.ids import current_request_id
 from orunbase.core.jsontext import TooManyValues, parse_json
@@ -94,7 +93,7 @@ def as_refusal(failure: Exception) -> ApiError:
         return refusal
     if isinstance(failure, SuspiciousOperation):
         return errors.bad_request("The request is malformed, or has too many parameters.")
-    if isinstance(failure, OperationalError | InterfaceError | OSError):
+    if isinstance(failure, (*sql.OUTAGES, OSError)):
         cause = str(failure).partition("\n")[0]
         logger.error("%s storage failed: %s: %s", current_request_id.get(), type(failure).__name__, cause)
         return errors.unavailable("The server cannot reach its database or its storage. Try again shortly.")

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, NoReturn
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import DatabaseError, InterfaceError, NotSupportedError, OperationalError
+from django.db import DatabaseError, NotSupportedError
 
-from orunbase.core import database_checks, disk, migrating
+from orunbase.core import database_checks, disk, migrating, sql
 from orunbase.core.errors import ApiError
 
 
@@ -68,7 +68,7 @@ class Command(BaseCommand):
         except ApiError as refusal:
             field, colon, cause = refusal.message.partition(":")
             raise CommandError(self.option_of.get(field, field) + colon + cause) from refusal
-        except (OperationalError, InterfaceError, NotSupportedError) as failure:
+        except (*sql.OUTAGES, NotSupportedError) as failure:
             raise CommandError(f"The database failed: {' '.join(str(failure).split())}") from failure
         except DatabaseError as failure:
             if cure := database_checks.lacking_privilege(failure):

@@ -11,7 +11,8 @@ from datetime import datetime
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from django.db import connections
+import psycopg
+from django.db import InterfaceError, OperationalError, connections
 
 from orunbase.core.backends.plain import Outcome
 from orunbase.core.backends.plain import Row as Row
@@ -19,6 +20,8 @@ from orunbase.core.backends.plain import Statement as Statement
 
 T = TypeVar("T")
 
+# The database is away or full. Django lets the driver's own error through when it closes an iterator's cursor.
+OUTAGES = (OperationalError, InterfaceError, psycopg.OperationalError)
 IDLE_SECONDS = 2  # a worker closes a connection that it has not used for this long
 
 

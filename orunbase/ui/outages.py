@@ -4,12 +4,12 @@ import sys
 
 from django.contrib.sessions.backends.base import UpdateError
 from django.contrib.sessions.exceptions import SessionInterrupted
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.views import defaults
 
 from orunbase.api.views import as_refusal
+from orunbase.core import sql
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -24,7 +24,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
 def _outage_page(failure: BaseException | None) -> HttpResponse | None:
     while isinstance(failure, SessionInterrupted | UpdateError):
         failure = failure.__context__
-    if not isinstance(failure, OperationalError | InterfaceError | OSError):
+    if not isinstance(failure, (*sql.OUTAGES, OSError)):
         return None
     refusal = as_refusal(failure)
     # Without the request, as the console's frame needs the database.

@@ -6,14 +6,13 @@ from functools import wraps
 from typing import Any
 
 from django.contrib import admin
-from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.template.loader import render_to_string
 from unfold.sites import UnfoldAdminSite
 
 from orunbase.accounts.sign_in_rules import SignInAgain
 from orunbase.api.views import as_refusal
-from orunbase.core import disk, errors
+from orunbase.core import disk, errors, sql
 from orunbase.core.errors import ApiError
 from orunbase.ui import submissions
 from orunbase.ui.closures import closures, lead_back_in
@@ -65,7 +64,7 @@ def console_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpRes
             return refusal_page(request, nothing_here())
         except SignInAgain:
             return HttpResponseRedirect(again_url(request.get_full_path()))
-        except (ApiError, OSError, OperationalError, InterfaceError) as failure:
+        except (ApiError, OSError, *sql.OUTAGES) as failure:
             return refusal_page(request, as_refusal(failure))
 
     return explained

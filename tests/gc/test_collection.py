@@ -1,6 +1,7 @@
 import json
 from datetime import timedelta
 
+import psycopg
 import pytest
 from django.db import connection, transaction
 from hypothesis import given
@@ -249,3 +250,11 @@ def test_the_collector_agrees_with_a_naive_model(acme, blob_store, nodes, limit)
     assert (result["reachableObjects"], result["deletedBytes"]) == (len(reachable), sum(map(len, garbage)))
     assert absent(acme.state, *edges) == garbage
     assert not Reference.objects.exclude(source__in=StoredObject.objects.all()).exists()
+
+
+def test_a_connection_that_is_lost_as_a_cursor_closes_is_an_outage(acme, monkeypatch):
+    def lose_it(*_):
+        raise psycopg.OperationalError("server closed the connection unexpectedly")
+
+    monkeypatch.setattr("state.gc.marking.mark", lose_it)
+    assert acme.state_as(acme.admin_key).post("/gc/collect", json={"dryRun": False}).status_code == 503
