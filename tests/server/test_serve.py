@@ -42,15 +42,22 @@ def test_a_start_without_an_operator_says_how_to_make_one(migrated_installation)
         assert "user create EMAIL --operator" in server.log
 
 
+def has_ended(pid):
+    try:
+        return not Path(f"/proc/{pid}/cmdline").read_bytes()
+    except OSError:
+        return True
+
+
 @pytest.mark.one_database
 def test_a_dead_worker_is_replaced_and_none_outlives_the_server(migrated_installation):
     with migrated_installation().serve(workers=1) as server:
         os.kill(server.worker_pids[0], signal.SIGKILL)
         eventually(lambda: server.log.count("is ready") == 2)
         assert server.api().get("/v1/health").status_code == 200
-        status = Path(f"/proc/{server.worker_pids[0]}/cmdline")
+        [worker] = server.worker_pids
         server.process.kill()
-        eventually(lambda: not status.exists() or not status.read_bytes())
+        eventually(lambda: has_ended(worker))
 
 
 @pytest.mark.one_database
