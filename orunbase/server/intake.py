@@ -28,6 +28,7 @@ MAX_LARGE_IN_MEMORY = 32
 HUGE_BYTES = 16 * MIB
 
 _turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+_piece_turns: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakValueDictionary()
 
 
 class _Spool(tempfile.SpooledTemporaryFile[bytes]):
@@ -65,6 +66,12 @@ async def _huge_turn(organization: str) -> AsyncIterator[None]:
         yield
 
 
+async def _let_small_calls_pass() -> None:
+    """Large bodies move one piece in a round of the event loop. Hundreds at once would make each round long."""
+    async with _piece_turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+        await asyncio.sleep(0)
+
+
 async def read_body(
     request: HttpRequest, spool: IO[bytes], receive: Receive, limit: int, vouch: Callable[[], Awaitable[bool]]
 ) -> None:
@@ -82,6 +89,8 @@ async def read_body(
         message = await receive()
         if message["type"] == "http.disconnect":
             raise RequestAborted
+        if size > UNVOUCHED_BYTES:
+            await _let_small_calls_pass()
         received += spool.write(message.get("body", b""))
         size, more = max(size, received), message.get("more_body", False)
     request.META["CONTENT_LENGTH"] = str(size)
