@@ -17,6 +17,8 @@ from orunbase.core import contention, errors, sql, wakeups
 T = TypeVar("T")
 
 _row = attrgetter("row")
+# The rows of a group that waited too long for one of them. Until each has been tried apart, no group takes it.
+_suspects: set[tuple[str, str]] = set()
 
 
 class SetAside(Exception):
@@ -47,13 +49,15 @@ def commit(writes: Sequence[Write[Any]]) -> None:
     """Give each its outcome. Either all are apart, and then on one row, or none is."""
     ready = []
     for write in sorted(writes, key=_row):
-        if contention.is_stuck(write.row) and not write.is_apart:
+        if not write.is_apart and (write.row in _suspects or contention.is_stuck(write.row)):
             write.outcome = SetAside()
         else:
             ready.append(write)
     if ready:
         with wakeups.together():  # out here, so that no failure after a commit can lead to a second one
             _commit(ready)
+        if ready[0].is_apart:
+            _suspects.discard(ready[0].row)
 
 
 def _commit(writes: list[Write[Any]]) -> None:
@@ -69,6 +73,7 @@ def _commit(writes: list[Write[Any]]) -> None:
         is_everyones = session is None or session is not sql.session() or (is_a_wait and not has_opened)
         for write in writes:
             if is_a_wait and not write.is_apart:
+                _suspects.add(write.row)
                 write.outcome = SetAside()
             elif is_everyones or len(writes) == 1:
                 write.outcome = failure
