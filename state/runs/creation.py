@@ -77,8 +77,7 @@ def create(
 
 def _find(project: Project, run_id: str) -> Run | None:
     """Raw, as every lane comes here, and building the query would be a third of its call."""
-    named = "SELECT * FROM runs_run WHERE ulid = %s AND project_id = %s AND NOT retired"
-    return next(iter(Run.objects.raw(named, [run_id, project.id])), None)
+    return next(iter(Run.objects.raw(queries.WHOLE_RUN, [run_id, project.id])), None)
 
 
 def _try_to_create(access: Access, project: Project, new: NewRun, jobs: list[PlannedJob]) -> bool:

@@ -22,6 +22,7 @@ _JOB_CHANGES = _JOB[_JOB.index("status") :]
 _run_changes, _job_changes = attrgetter(*_RUN_CHANGES), attrgetter(*_JOB_CHANGES)
 
 _NAMED_RUN = "runs_run WHERE ulid = %s AND project_id = %s AND NOT retired"
+WHOLE_RUN = f"SELECT * FROM {_NAMED_RUN}"
 # Asked with the lock, so that a project which protects nothing pays no round trip for the gate.
 _COMPUTED = {"may_be_gated": "EXISTS (SELECT 1 FROM deployments_protection p WHERE p.project_id = runs_run.project_id)"}
 _LOCK_RUN = f"""SELECT {", ".join(_COMPUTED.get(name, name) for name in _RUN)}
