@@ -2,6 +2,7 @@
 
 import json
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -11,7 +12,7 @@ from django.db import OperationalError, connections, transaction
 
 from orunbase.accounts import token_use
 from orunbase.accounts.models import RateCounter, Token
-from orunbase.core import clock, sql
+from orunbase.core import clock, group_commit, sql
 from orunbase.core.backends.postgresql.pipeline import Pipeline
 from orunbase.server import batches
 from state.runs import leases
@@ -198,6 +199,31 @@ def test_a_verb_that_waits_for_its_run_keeps_no_other_in_its_batch_waiting(acme,
             assert not stuck.done()
         bare(stuck.result(10))
     assert [run.kinds(2) for run in runs] == [["job.lease_renewed"]] * 3
+
+
+@pytest.mark.skipif(not sql.POSTGRES, reason="SQLite has no row locks")
+def test_a_row_that_held_up_a_batch_is_tried_apart_before_another_takes_it(acme, postgres, monkeypatch):
+    [run], opened, open_all, is_free = leased_runs(acme, 1), [], group_commit._open, threading.Event()
+
+    def open_apart_late(writes):
+        opened.append(writes[0].is_apart)
+        assert not writes[0].is_apart or is_free.wait(10)
+        return open_all(writes)
+
+    monkeypatch.setattr(group_commit, "_open", open_apart_late)
+    with ThreadPoolExecutor(2) as threads:
+        with psycopg.connect(postgres.url(connections["default"].settings_dict["NAME"])) as outsider:
+            outsider.execute("SELECT FROM runs_run WHERE ulid = %s FOR NO KEY UPDATE", [run.id])
+            first = threads.submit(run.heartbeat, "a")
+            eventually(lambda: opened == [False, True])
+            second = threads.submit(run.heartbeat, "a")
+            eventually(lambda: any(queue for (_, _, kind), queue in list(batches._queues.items()) if kind is not False))
+        is_free.set()
+        bare(first.result(10))
+        bare(second.result(10))
+    assert opened.count(False) == 1
+    bare(run.heartbeat("a"))
+    assert opened.count(False) == 2
 
 
 @pytest.mark.parametrize("step", ["orunbase.core.wakeups._send", "orunbase.core.wakeups._transport.send"])
