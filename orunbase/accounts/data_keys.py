@@ -48,6 +48,9 @@ class Cipher:
     def seal(self, plaintext: bytes, context: str) -> bytes:
         return encryption.seal(self.key, plaintext, context)
 
+    def seal_in_pieces(self, plaintext: bytes, context: str) -> Iterator[bytes]:
+        return encryption.seal_in_pieces(self.key, plaintext, context)
+
     def unseal(self, sealed: bytes | memoryview, context: str) -> bytes:
         return _opened(self.key, sealed, context)
 

@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 FULL_BYTES = 4 * MIB  # less may not do for one transaction
 KEPT_FREE_BYTES = 64 * MIB  # from blobs, for the database, which leases need
+# For large files, as a commit on the same disk waits behind all that one sync writes.
+SYNCED_EVERY_BYTES = 8 * MIB
 
 _last_logged = (False, False)
 

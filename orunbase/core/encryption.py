@@ -27,6 +27,16 @@ def seal(key: bytes, plaintext: bytes, context: str) -> bytes:
     return nonce + AESGCM(key).encrypt(nonce, plaintext, context.encode())
 
 
+def seal_in_pieces(key: bytes, plaintext: bytes, context: str) -> Iterator[bytes]:
+    """Together they are what `seal` gives, which would hold up every other thread while it copies a large text."""
+    yield (nonce := os.urandom(NONCE_BYTES))
+    sealer = Cipher(algorithms.AES(key), modes.GCM(nonce)).encryptor()
+    sealer.authenticate_additional_data(context.encode())
+    for start in range(0, len(plaintext), PIECE_BYTES):
+        yield sealer.update(memoryview(plaintext)[start : start + PIECE_BYTES])
+    yield sealer.finalize() + sealer.tag
+
+
 def unseal(key: bytes, sealed: bytes | memoryview, context: str) -> bytes:
     """Raises InvalidTag, or ValueError if it is too short to hold a nonce."""
     view = memoryview(sealed)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from functools import partial
-from typing import IO, Any
+from typing import Any
 
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler, ASGIRequest
@@ -18,6 +18,7 @@ from orunbase.core.ids import current_request_id, new_request_id
 from orunbase.core.units import KIB
 from orunbase.server import batches, intake, lifespan, metrics, pools, request_log, restarts, senders
 from orunbase.server.responder import Responder, Send
+from orunbase.server.spool import Spool
 from orunbase.server.waiters import Waiters
 
 LIGHT_BYTES = 64 * KIB  # an urgent call with a larger body is a heavy one
@@ -39,7 +40,7 @@ class Handler(ASGIHandler):
         started, aborted = time.perf_counter(), False
         responder = Responder(receive, send, self.waiters, headers_only=scope["method"] == "HEAD")
         try:
-            with intake.new_spool() as spool:
+            with Spool() as spool:
                 response = await self._respond(scope, spool, receive)
             await responder.reply(response)
         except RequestAborted:
@@ -50,7 +51,7 @@ class Handler(ASGIHandler):
         if metrics.ON:
             metrics.count_request(scope, responder, aborted, seconds)
 
-    async def _respond(self, scope: dict[str, Any], spool: IO[bytes], receive: intake.Receive) -> HttpResponseBase:
+    async def _respond(self, scope: dict[str, Any], spool: Spool, receive: intake.Receive) -> HttpResponseBase:
         try:
             request = ASGIRequest(scope, spool)
         except ValueError:

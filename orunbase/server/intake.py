@@ -5,51 +5,28 @@ Django spools without a limit, and takes a chunked body for an empty one.
 
 import asyncio
 import gc
-import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
-from typing import IO, Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from django.conf import settings
 from django.core.exceptions import RequestAborted
 from django.http import HttpRequest
 
 from orunbase.api import bodies
 from orunbase.core.units import KIB, MIB
+from orunbase.server import pools
+from orunbase.server.spool import Spool
 
 T = TypeVar("T")
 Receive = Callable[[], Awaitable[Any]]
 
 # Past this, a body is read only if the view vouches for its sender, so that a stranger cannot fill the disk.
 UNVOUCHED_BYTES = 64 * KIB
-# Of the bodies over that size, so many may wait in memory, with up to a MiB each. The others go to disk.
-MAX_LARGE_IN_MEMORY = 32
 HUGE_BYTES = 16 * MIB
 
 _turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 _piece_turns: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakValueDictionary()
-
-
-class _Spool(tempfile.SpooledTemporaryFile[bytes]):
-    _large: ClassVar[set["_Spool"]] = set()
-
-    def write(self, content: Any) -> int:
-        if self.tell() + len(content) > UNVOUCHED_BYTES and self not in self._large:
-            if len(self._large) < MAX_LARGE_IN_MEMORY:
-                self._large.add(self)
-            else:
-                self.rollover()
-        return super().write(content)
-
-    def __exit__(self, *failure: Any) -> None:
-        self._large.discard(self)
-        super().__exit__(*failure)
-
-
-def new_spool() -> IO[bytes]:
-    # In the data folder, as the system's temporary one may be memory.
-    return _Spool(MIB, dir=str(settings.DATA_DIR))
 
 
 def turn(request: HttpRequest, organization: str) -> AbstractAsyncContextManager[Any]:
@@ -61,7 +38,7 @@ def turn(request: HttpRequest, organization: str) -> AbstractAsyncContextManager
 @asynccontextmanager
 async def _huge_turn(organization: str) -> AsyncIterator[None]:
     async with _turns.setdefault(organization, asyncio.Lock()):
-        # A view and its request refer to each other, so the last body would stay until Python next collects.
+        # A refusal's traceback would keep the last body until Python next collects.
         gc.collect()
         yield
 
@@ -73,7 +50,7 @@ async def _let_small_calls_pass() -> None:
 
 
 async def read_body(
-    request: HttpRequest, spool: IO[bytes], receive: Receive, limit: int, vouch: Callable[[], Awaitable[bool]]
+    request: HttpRequest, spool: Spool, receive: Receive, limit: int, vouch: Callable[[], Awaitable[bool]]
 ) -> None:
     """Fill the spool, or stop early and mark the request, so that its view answers 413 in its own order."""
     size, received, vouched, more = bodies.length(request), 0, False, True
@@ -90,6 +67,8 @@ async def read_body(
         if message["type"] == "http.disconnect":
             raise RequestAborted
         if size > UNVOUCHED_BYTES:
+            if spool.should_sync():
+                await pools.general.run(spool.sync)
             await _let_small_calls_pass()
         received += spool.write(message.get("body", b""))
         size, more = max(size, received), message.get("more_body", False)

@@ -40,6 +40,24 @@ def own_tag() -> str:
         return BlobOwner.objects.get_or_create(pk=1)[0].tag
 
 
+class PiecesAsFile(io.RawIOBase):
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._pieces = filter(None, pieces)
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        """Fills the buffer, so that a peek sees a whole frame, and S3 gets whole parts, however the pieces are cut."""
+        filled = 0
+        while filled < len(buffer) and (rest := self._rest or memoryview(next(self._pieces, b""))):
+            size = min(len(buffer) - filled, len(rest))
+            buffer[filled : filled + size], self._rest = rest[:size], rest[size:]
+            filled += size
+        return filled
+
+
 def put(folder: str, source: Any) -> str:
     """Store all that `source.read` gives, outside any transaction, and return the key."""
     name = secrets.token_hex(16)

@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -24,32 +24,12 @@ IDLE_LIMIT = timedelta(hours=24)
 EXPIRED_PER_BATCH = 10
 
 
-class _Joined(io.RawIOBase):
-    """Several blobs read as one, and hashed on the way."""
-
-    def __init__(self, keys: list[str]) -> None:
-        self.sha256 = hashlib.sha256()
-        self._pieces = self._pieces_of(keys)
-        self._rest = memoryview(b"")
-
-    def _pieces_of(self, keys: list[str]) -> Iterator[bytes]:
-        for key in keys:
-            with blobs.stream(key) as part:
-                while piece := part.read(MIB):
-                    self.sha256.update(piece)
-                    yield piece
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        """Fills the buffer, so that a peek sees a whole frame however the parts cut it."""
-        filled = 0
-        while filled < len(buffer) and (rest := self._rest or memoryview(next(self._pieces, b""))):
-            size = min(len(buffer) - filled, len(rest))
-            buffer[filled : filled + size], self._rest = rest[:size], rest[size:]
-            filled += size
-        return filled
+def _joined(parts: list[Part], on_the_way: Callable[[bytes], None]) -> Iterator[bytes]:
+    for part in parts:
+        with blobs.stream(part.blob) as source:
+            for piece in blobs.pieces(source):
+                on_the_way(piece)
+                yield piece
 
 
 @transaction.atomic
@@ -125,15 +105,15 @@ def _join(access: Access, upload: Upload, kind: str) -> tuple[StoredObject, bool
     parts = list(upload.parts.order_by("number"))
     if not parts:
         raise errors.bad_request("The upload has no parts. Send them before completing it.")
-    size, joined = sum(part.size for part in parts), _Joined([part.blob for part in parts])
-    with io.BufferedReader(joined, MIB) as source:
+    size, sha256 = sum(part.size for part in parts), hashlib.sha256()
+    with io.BufferedReader(blobs.PiecesAsFile(_joined(parts, sha256.update)), MIB) as source:
         if size <= formats.MAX_PARSED_BYTES:
             return store.put(access, upload.project, upload.digest, kind, source.read(size))
         # Its entries could not be read, so nothing would keep them from collection.
         if (formats.frame_of(source.peek(), size) or ("", 0))[0] == "tree":
             raise errors.too_large("A tree", formats.MAX_PARSED_BYTES)
         key = blobs.put("objects", source)
-    actual = f"sha256:{joined.sha256.hexdigest()}"
+    actual = f"sha256:{sha256.hexdigest()}"
     if actual != upload.digest:
         blobs.discard([key])
     store.check_digest(upload.digest, actual)

@@ -1,6 +1,5 @@
 """A version's bytes: encrypted, in its row or in the blob store."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -33,14 +32,13 @@ def _outputs_context(address: Address, version: Version) -> str:
 def staged(address: Address, version: Version, content: bytes) -> Iterator[None]:
     """Make the bytes durable for a version that the block may save."""
     cipher = data_keys.cipher(address.project.organization_id)
-    if len(content) > blobs.MAX_INLINE_BYTES and (copy := outputs.worth_copying(content)):
-        version.sealed_outputs = cipher.seal(copy, _outputs_context(address, version))
-    sealed = cipher.seal(content, _context(address, version))
     if len(content) <= blobs.MAX_INLINE_BYTES:
-        version.ciphertext = sealed
+        version.ciphertext = cipher.seal(content, _context(address, version))
     else:
-        version.blob = blobs.put("tfstate", io.BytesIO(sealed))
-    del sealed
+        if copy := outputs.worth_copying(content):
+            version.sealed_outputs = cipher.seal(copy, _outputs_context(address, version))
+        sealed = cipher.seal_in_pieces(content, _context(address, version))
+        version.blob = blobs.put("tfstate", blobs.PiecesAsFile(sealed))
     # After any other failure the commit may have gone through, so the file is left to the sweep.
     try:
         yield

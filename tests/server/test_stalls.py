@@ -1,16 +1,18 @@
 """What one connection may send, and how long it may keep the server waiting."""
 
+import asyncio
+import itertools
 import json
+import os
 import time
 from contextlib import ExitStack
 from http.client import IncompleteRead
-from itertools import islice
 
 import pytest
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 
 from orunbase.core.units import KIB, MIB
-from orunbase.server import backlog, connection, intake
+from orunbase.server import backlog, connection, handler, intake, spool
 from orunbase.server.handler import Handler
 from state.runs.views import progress
 from tests.runs.helpers import bare, start_run
@@ -90,9 +92,14 @@ def test_a_few_requests_may_be_pipelined_and_a_flood_is_cut(connect):
     assert connect(HEALTH * 1000 + last).rest().count(b"200 OK") < 33
 
 
-def test_a_connection_that_stalls_is_cut_and_its_spool_is_freed(connect, tenant, monkeypatch):
-    spools, new_spool = [], intake.new_spool
-    monkeypatch.setattr(intake, "new_spool", lambda: spools.append(new_spool()) or spools[-1])
+@pytest.fixture
+def spools(monkeypatch):
+    made = []
+    monkeypatch.setattr(handler, "Spool", lambda: made.append(spool.Spool()) or made[-1])
+    return made
+
+
+def test_a_connection_that_stalls_is_cut_and_its_spool_is_freed(connect, tenant, spools):
     upload = head("POST", f"{tenant.state_path}/runs", tenant.admin_key, Content_Length=4 * MIB)
     silent, half_a_head, half_a_body, reused = (
         connect(),
@@ -104,7 +111,7 @@ def test_a_connection_that_stalls_is_cut_and_its_spool_is_freed(connect, tenant,
     reused.sendall(HEALTH[:-5])
     assert silent.rest() == b""
     assert [client.rest()[:12] for client in (half_a_head, half_a_body, reused)] == [b"HTTP/1.1 408"] * 3
-    eventually(lambda: len(spools) == 2 and all(spool.closed for spool in spools))
+    eventually(lambda: len(spools) == 2 and all(each.closed for each in spools))
 
 
 def dribble(client, count):
@@ -165,19 +172,58 @@ def test_the_stream_of_a_run_that_never_finishes_ends_at_last(connect, tenant, m
     monkeypatch.setattr(progress, "KEEPALIVE_SECONDS", 0.1)
     path = f"{tenant.state_path}{start_run(tenant.state, {'a': []}).path}/log"
     reply = connect(head("GET", path, tenant.admin_key, Accept="text/event-stream")).reply()
-    lines = list(islice(reply, 40))
+    lines = list(itertools.islice(reply, 40))
     assert (lines[0], reply.isclosed()) == (b"id: 1\n", True)
 
 
-def test_only_so_many_half_sent_bodies_stay_in_memory(connect, settings, monkeypatch):
+def test_only_so_many_half_sent_bodies_stay_in_memory(connect, settings, spools, monkeypatch):
     settings.STALL_SECONDS = 60
-    monkeypatch.setattr(intake, "MAX_LARGE_IN_MEMORY", 2)
-    spools, new_spool = [], intake.new_spool
-    monkeypatch.setattr(intake, "new_spool", lambda: spools.append(new_spool()) or spools[-1])
+    monkeypatch.setattr(spool, "MAX_LARGE_IN_MEMORY", 2)
     for _ in range(5):
         connect(head("POST", "/", Content_Length=MIB) + bytes(MIB // 2))
-    eventually(lambda: [spool.tell() for spool in spools] == [MIB // 2] * 5)
-    assert sum(spool.name is None for spool in spools) == 2
+    eventually(lambda: [each.tell() for each in spools] == [MIB // 2] * 5)
+    assert sum(each.name is None for each in spools) == 2
+
+
+def test_large_bodies_leave_little_for_a_commit_to_wait_behind(connect, tenant, settings, spools, monkeypatch):
+    settings.STALL_SECONDS = 60
+    monkeypatch.setattr(spool, "MAX_UNSYNCED_BYTES", 12 * MIB)
+    monkeypatch.setattr(spool, "SYNCED_EVERY_BYTES", 2 * MIB)
+    synced = {}
+    monkeypatch.setattr(os, "fdatasync", lambda file: synced.update({file: os.fstat(file).st_size}))
+    upload = head("POST", f"{tenant.state_path}/runs", tenant.admin_key, Content_Length=11 * MIB) + bytes(10 * MIB)
+    connect(upload)
+    eventually(lambda: [each.tell() for each in spools] == [10 * MIB])
+    assert not synced
+    for _ in range(3):
+        connect(upload)
+    eventually(lambda: [each.tell() for each in spools] == [10 * MIB] * 4)
+    assert 40 * MIB - sum(synced.values()) <= (12 + 4 * 2) * MIB
+
+
+def test_large_bodies_move_one_piece_in_a_round_of_the_event_loop():
+    rounds, writes = itertools.count(), []
+
+    async def receive():
+        return {"type": "http.request", "body": bytes(KIB), "more_body": len(writes) < 20}
+
+    async def upload():
+        request = HttpRequest()
+        request.META["CONTENT_LENGTH"] = MIB
+        with spool.Spool() as body:
+            body.write = lambda piece: writes.append(this_round) or len(piece)
+            await intake.read_body(request, body, receive, MIB, lambda: asyncio.sleep(0, True))
+
+    async def count_rounds():
+        nonlocal this_round
+        uploads = asyncio.gather(*(upload() for _ in range(10)))
+        while not uploads.done():
+            this_round = next(rounds)
+            await asyncio.sleep(0)
+
+    this_round = 0
+    asyncio.run(count_rounds())
+    assert len(set(writes)) == len(writes) >= 20
 
 
 def test_a_large_form_in_parts_is_refused(connect):

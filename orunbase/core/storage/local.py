@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from django.core.files.storage import FileSystemStorage
 
-from orunbase.core.disk import KEPT_FREE_BYTES
+from orunbase.core.disk import KEPT_FREE_BYTES, SYNCED_EVERY_BYTES
 from orunbase.core.keyfiles import create_private, make_private_folder, sync_folder
 from orunbase.core.units import MIB
 
@@ -38,6 +38,8 @@ class LocalStorage(FileSystemStorage):
                 while piece := content.read(MIB):
                     _require_room(path)
                     file.write(piece)
+                    if file.tell() % SYNCED_EVERY_BYTES < len(piece):
+                        os.fdatasync(file.fileno())
                 file.flush()
                 os.fsync(file.fileno())
         except BaseException:
