@@ -13,12 +13,17 @@ _recent: dict[tuple[int, str], bytes] = {}  # the first has gone longest unread
 _lock = threading.Lock()
 
 
-def read(run: int, after: int) -> tuple[int, bytes]:
+def last_events(run: int, after: int, through: int) -> dict[int, str]:
+    """Those of the next full blocks, by number. `after` is where a block ends."""
+    return queries.events_numbered(run, range(after + SIZE, through + 1, SIZE)[:KEPT])
+
+
+def read(run: int, after: int, last_event: str) -> tuple[int, bytes]:
     """Like `queries.events`. An event never changes, but a failover may lose some, and others then take their numbers.
 
     So a block is known by its last event, which has its number and its time.
     """
-    key = (run, queries.event(run, after + SIZE))
+    key = (run, last_event)
     with _lock:
         if joined := _recent.pop(key, None):
             _recent[key] = joined

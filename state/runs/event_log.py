@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from orunbase.api.waiting import Watch
+from orunbase.core.units import KIB
 from state.runs import changes, event_blocks, queries
 from state.runs.queries import LogEnd
+
+PIECE_BYTES = 512 * KIB
 
 
 @dataclass
@@ -41,26 +44,36 @@ def log_end(project_id: str, run_id: str) -> LogEnd:
 
 def read(end: LogEnd, after: int) -> Excerpt:
     """Stops at the end that was read before it, so that the two agree."""
-    is_long = end.seq - after > event_blocks.SIZE
-    through = after - after % event_blocks.SIZE + event_blocks.SIZE if is_long else end.seq
-    if through - after == event_blocks.SIZE:
-        excerpt = Excerpt(end, after, *event_blocks.read(end.run, after))
-    else:
-        excerpt = Excerpt(end, after, *(queries.events(end.run, after, through) if after < through else ()))
-    if excerpt.through < through:
-        raise changes.no_run()  # retention is removing it
-    return excerpt
+    return next(_excerpts(end, after))
+
+
+def _excerpts(end: LogEnd, after: int) -> Iterator[Excerpt]:
+    last_events: dict[int, str] = {}
+    while True:
+        is_long = end.seq - after > event_blocks.SIZE
+        through = after - after % event_blocks.SIZE + event_blocks.SIZE if is_long else end.seq
+        if through - after == event_blocks.SIZE:
+            if through not in last_events:
+                last_events = event_blocks.last_events(end.run, after, end.seq)
+            excerpt = Excerpt(end, after, *event_blocks.read(end.run, after, last_events.get(through, "")))
+        else:
+            excerpt = Excerpt(end, after, *(queries.events(end.run, after, through) if after < through else ()))
+        if excerpt.through < through:
+            raise changes.no_run()  # retention is removing it
+        yield excerpt
+        after = through
 
 
 def as_json(excerpt: Excerpt) -> Iterator[bytes]:
-    """The reply, from this excerpt on to its end."""
-    yield b'{"events":['
-    yield excerpt.joined
+    """The reply, from this excerpt on to its end. Each piece costs a trip to a thread, so it has several blocks."""
+    parts, rest = [b'{"events":[', excerpt.joined], _excerpts(excerpt.end, excerpt.through)
     while not excerpt.reaches_end:
-        excerpt = read(excerpt.end, excerpt.through)
-        yield b"," + excerpt.joined
+        if sum(map(len, parts)) > PIECE_BYTES:
+            yield b"".join(parts)
+            parts = []
+        parts += [b",", (excerpt := next(rest)).joined]
     is_open = b"false" if excerpt.end.finished_at else b"true"
-    yield b'],"head":{"seq":%d},"next":%d,"open":%b}' % (excerpt.end.seq, excerpt.through, is_open)
+    yield b"".join([*parts, b'],"head":{"seq":%d},"next":%d,"open":%b}' % (excerpt.end.seq, excerpt.through, is_open)])
 
 
 def watch(project_id: str, run_id: str, excerpt: Excerpt) -> Watch:

@@ -154,9 +154,9 @@ def log_end(project_id: str, run_id: str) -> LogEnd | None:
     return LogEnd._make(found) if found else None
 
 
-def event(run: int, seq: int) -> str:
-    found = sql.row("SELECT body FROM runs_event WHERE run_id = %s AND seq = %s", run, seq)
-    return found[0] if found else ""
+def events_numbered(run: int, numbers: Iterable[int]) -> dict[int, str]:
+    among, listed = sql.among(numbers)
+    return dict(sql.rows(f"SELECT seq, body FROM runs_event WHERE run_id = %s AND seq {among}", run, listed))
 
 
 def events(run: int, after: int, through: int) -> tuple[int, bytes]:

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from state.runs import event_blocks
+from state.runs import event_blocks, event_log
 from state.runs.models import Event, Run
 from tests.runs.helpers import bare, start_run
 
@@ -32,7 +32,16 @@ def test_a_second_read_fetches_only_the_unfinished_block(run):
     assert [blocks_read_by(run.log) for _ in range(2)] == [4, 1]
 
 
-def test_every_starting_point_gives_the_rest_of_the_log(run):
+def test_one_look_up_vouches_for_all_the_blocks_after_the_first(run):
+    with CaptureQueriesContext(connection) as queries:
+        run.log()
+    assert sum("SELECT seq, body" in query["sql"] for query in queries) == 2
+
+
+@pytest.mark.parametrize(("piece_bytes", "kept"), [(1, 1), (1000, 2), (10**6, 40)])
+def test_every_starting_point_gives_the_rest_of_the_log(run, monkeypatch, piece_bytes, kept):
+    monkeypatch.setattr(event_log, "PIECE_BYTES", piece_bytes)
+    monkeypatch.setattr(event_blocks, "KEPT", kept)
     events = run.log()["events"]
     assert [event["seq"] for event in events] == list(range(1, BEATS + 3))
     for after in range(len(events) + 1):
