@@ -1,9 +1,10 @@
 """The first middleware: gives each request its id, and sends the API past the console's middleware."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from django.http import HttpRequest, HttpResponseBase
-from django.urls import Resolver404, ResolverMatch, get_resolver
+from django.urls import Resolver404, ResolverMatch, URLResolver, get_resolver
 
 from orunbase.api import replies, unrouted
 from orunbase.api.pending import Answer, Pending
@@ -11,16 +12,30 @@ from orunbase.core.ids import current_request_id, new_request_id
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
+# A lane asks for the same few paths again and again.
+REMEMBERED_PATHS = 4096
+MAX_REMEMBERED_LENGTH = 300
+
 
 def is_api(path: str) -> bool:
     return path.startswith("/v1/") or path == "/v1"
 
 
 def resolve_api(path: str) -> ResolverMatch | None:
+    """Requests may share the match, so nobody may change it."""
+    return (_resolve_remembering if len(path) <= MAX_REMEMBERED_LENGTH else _resolve)(get_resolver(), path)
+
+
+def _resolve(resolver: URLResolver, path: str) -> ResolverMatch | None:
     try:
-        return get_resolver().resolve(path)
+        match = resolver.resolve(path)
     except Resolver404:
         return None
+    match.tried = None  # the routes that did not match, which take more memory than the rest
+    return match
+
+
+_resolve_remembering = lru_cache(REMEMBERED_PATHS)(_resolve)
 
 
 def _call_api(request: HttpRequest) -> HttpResponseBase:

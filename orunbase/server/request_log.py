@@ -25,4 +25,5 @@ def write(scope: dict[str, Any], responder: Responder, aborted: bool, seconds: f
             line += f" {json.dumps(refusal.message[:MAX_FIELD])}"
         if refusal.for_the_log:
             line += f" {json.dumps(refusal.for_the_log[: 4 * MAX_FIELD])}"
-    logger.info("%s", line)
+    if logger.isEnabledFor(logging.INFO):  # `info` would also search the stack for its caller
+        logger.handle(logger.makeRecord(logger.name, logging.INFO, "", 0, line, (), None))
