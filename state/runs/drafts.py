@@ -51,9 +51,11 @@ def abandon(run: Run) -> None:
 
 def abandon_stale() -> None:
     """Those whose worker died."""
-    if (stale := _being_written().filter(created_at__lt=clock.now() - LONGEST)).exists():
+    # Given the age as a condition, SQLite would walk every older run.
+    ages = _being_written().values_list("pk", "created_at")
+    if stale := [pk for pk, created_at in ages if created_at < clock.now() - LONGEST]:
         with transaction.atomic():
-            stale.update(status=ABANDONED)
+            _being_written().filter(pk__in=stale).update(status=ABANDONED)
 
 
 def at_once(insert: Insert, rows: Iterable[Any], cost: Cost) -> None:

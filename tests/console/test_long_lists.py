@@ -8,13 +8,15 @@ from urllib.parse import urljoin
 
 import pytest
 from django.db import connection
+from django.utils.module_loading import autodiscover_modules
 
-from orunbase.accounts.models import AuditEntry
+from orunbase.accounts.models import AuditEntry, Organization
 from orunbase.console.admin import organizations
-from orunbase.core import sql
+from orunbase.core import duties, sql
 from orunbase.core.ids import new_id
 from orunbase.ui import lists
 from state.deployments.models import Deployment, Part
+from state.gc.models import Storage
 from state.policies.models import Decision
 from state.runs.ids import run_id_for
 from state.runs.models import Job, Run, RunEnvironment
@@ -111,6 +113,8 @@ def test_searches_and_the_delete_page_read_no_more_of_a_longer_history(acme, his
         *(url_of(Deployment, component=text) for text in ("nothing", "rare")),
         url_of(Deployment, environment="nothing"),
         url_of(Run, q="nothing", project=acme.project.id),
+        url_of(Storage),
+        url_of(Storage.objects.get(pk=acme.project.pk)),
         url_of(acme.organization, "delete"),
     ]
     owner = Person(acme.member("owner"))
@@ -124,6 +128,21 @@ def test_searches_and_the_delete_page_read_no_more_of_a_longer_history(acme, his
     history.add(OLDER)
     assert {url: more for url, now in work().items() if (more := now - before[url]) >= OLDER / 2} == {}
     assert f"Runs More than {AT_ONCE} Deployments More than {AT_ONCE}" in owner.get(urls[-1]).text
+
+
+@pytest.mark.skipif(sql.POSTGRES, reason="PostgreSQL picks its plans by statistics")
+def test_no_duty_reads_more_of_a_longer_history(acme, history):
+    autodiscover_modules("duties")
+    Organization.objects.update(run_retention_days=3 * OLDER)
+
+    def work():
+        return {duty.name: work_of(duty.work) for duty in duties.registered}
+
+    history.add(OLDER)
+    work()
+    before = work()
+    history.add(OLDER)
+    assert {name: more for name, now in work().items() if (more := now - before[name]) >= OLDER / 2} == {}
 
 
 @pytest.mark.parametrize("model", [Run, Deployment, AuditEntry, Decision])

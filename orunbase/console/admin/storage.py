@@ -43,12 +43,12 @@ class StorageAdmin(TenantAdmin[Storage]):
     def table(
         self, request: HttpRequest, title: str, rows: Sequence[Storage], empty: str, without: Sequence[str] = ()
     ) -> Table:
-        used = totals.by_project(_projects(*rows))
+        used = totals.by_project(_projects(*rows), lately=True)
         lines: list[list[Any]] = [[row, *usage_facts(used[row.pk]).values()] for row in rows]
         return Table(title, ["Project", *usage_facts(totals.Usage())], lines, empty)
 
     def home_panels(self, request: HttpRequest) -> list[Section]:
-        used = totals.total(Visitor.of(request).projects(self.view_action), lately=True)  # Home keeps refreshing
+        used = totals.total(Visitor.of(request).projects(self.view_action), lately=True)
         amounts = {"Objects": cells.size(used.objects.bytes), "Logs": cells.size(used.logs.bytes)}
         amounts["Terraform state"] = cells.size(used.terraform.bytes)
         return [Facts("Storage", amounts, buttons=[cells.button(cells.url_of(Storage), "By project")], half=True)]
@@ -58,7 +58,7 @@ class StorageAdmin(TenantAdmin[Storage]):
 
     def detail(self, request: HttpRequest, row: Storage, access: Access) -> list[Section]:
         refs = table_of(request, Ref, "Refs", LISTED_REFS, "project", project=row.pk)
-        return [Facts("", usage_facts(totals.total(_projects(row)))), refs]
+        return [Facts("", usage_facts(totals.total(_projects(row), lately=True))), refs]
 
 
 def _projects(*rows: Storage) -> QuerySet[Project]:

@@ -35,7 +35,8 @@ QUERIES = [
 SEARCHES = [
     *(f"/admin/runs/run/?q={words}" for words in ("abcdef1", "main", "nothing")),
     *(f"/admin/runs/run/?{name}=none" for name in ("branch", "environment")),
-    "/admin/accounts/auditentry/?q=nothing",
+    *(f"/admin/accounts/auditentry/?q=nothing{search_all}" for search_all in ("", "&all=")),
+    "/admin/runs/run/?q=nothing&all=",
     "/admin/deployments/deployment/?q=nothing",
 ]
 
@@ -81,7 +82,7 @@ def _pages(admin):
     for url in queue:
         path, _, query = url.partition("?")
         kind = re.sub(r"^((?:/\w+){3})/[^/]+(/\w+/)$", r"\1/…\2", path)
-        names = [name for name, _ in parse_qsl(query)]
+        names = [name for name, _ in parse_qsl(query, keep_blank_values=True)]
         kind = url if url in SEARCHES else f"{kind}?{'&'.join(names)}".rstrip("?")
         if kind not in found and len(names) <= 1 and not LEFT_OUT.search(url):
             found[kind], text = url, _get(admin.browser, url).text
