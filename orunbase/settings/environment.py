@@ -131,7 +131,7 @@ def database(data_dir: Path) -> dict[str, Any]:
             "ENGINE": "orunbase.core.backends.sqlite",
             "NAME": str(data_dir / "orunbase.sqlite3"),
             "CONN_MAX_AGE": None,
-            "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 120},
+            "OPTIONS": {"timeout": 120},
         }
     # The URL holds a password, so no message repeats it.
     wrong = ImproperlyConfigured(

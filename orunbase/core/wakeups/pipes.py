@@ -19,9 +19,8 @@ PIPE_CAPACITY = 2**16
 HINTS_IN_A_WRITE = 4  # a pipe keeps a write whole only up to 4 KiB
 
 
-def _folder() -> Path:
-    folder: Path = settings.DATA_DIR / "wakeups"
-    return folder
+def _folder() -> str:
+    return f"{settings.DATA_DIR}/wakeups"
 
 
 def send(hints: Sequence[str]) -> None:
@@ -51,7 +50,7 @@ class Listener:
     def __init__(self, on_hints: Callable[[str], None]) -> None:
         self._on_hints = on_hints
         self._pipe: int | None = None
-        self._path = _folder() / secrets.token_hex(8)
+        self._path = Path(_folder(), secrets.token_hex(8))
 
     def start(self) -> None:
         # It stays hidden until it has a reader, or a sender would take it for a dead one.

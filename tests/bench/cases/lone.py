@@ -62,9 +62,10 @@ async def one_at_a_time(workload, target, sizes):
 
 async def _after_quiet(targets, sizes):
     """The servers share each pause."""
-    runs = {target: await Run(sizes.wakeups, sizes.wakeups).start(target) for target in targets}
+    count = 2 * sizes.rounds
+    runs = {target: await Run(count, count).start(target) for target in targets}
     results = {target.name: Figures() for target in targets}
-    for job in range(sizes.wakeups):
+    for job in range(count):
         await asyncio.sleep(QUIET_SECONDS)
         for target in random.sample(targets, len(targets)):
             results[target.name].rounds.append(await over_http(target, [[runs[target].claim(job)]]))

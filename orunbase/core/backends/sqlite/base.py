@@ -106,7 +106,7 @@ class DatabaseWrapper(PlainStatements, base.DatabaseWrapper):
         queue.enter()
         self._held = queue
         try:
-            super()._start_transaction_under_autocommit()  # type: ignore[misc]
+            self.run_plain([("BEGIN IMMEDIATE", ())])
         except BaseException:
             self._leave_queue()
             raise
