@@ -84,7 +84,7 @@ def _pages(admin):
         kind = re.sub(r"^((?:/\w+){3})/[^/]+(/\w+/)$", r"\1/…\2", path)
         names = [name for name, _ in parse_qsl(query, keep_blank_values=True)]
         kind = url if url in SEARCHES else f"{kind}?{'&'.join(names)}".rstrip("?")
-        if kind not in found and len(names) <= 1 and not LEFT_OUT.search(url):
+        if kind not in found and (len(names) <= 1 or url in SEARCHES) and not LEFT_OUT.search(url):
             found[kind], text = url, _get(admin.browser, url).text
             queue += (
                 path + link if link.startswith("?") else link
