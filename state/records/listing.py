@@ -6,13 +6,14 @@ from typing import NamedTuple
 import orjson
 
 from orunbase.accounts import record_scopes
-from orunbase.core.units import KIB, MIB
+from orunbase.core.units import KIB
 from state.records import queries
 
 MAX_LIMIT = 1000
 BATCH = MAX_LIMIT + 1
 MAX_BATCHED_SIZE = 4 * KIB
-PIECE_SIZE = MIB
+# Small, as each client that reads nothing costs a piece or two of work and memory.
+PIECE_SIZE = 128 * KIB
 
 # Sorts below every character of a path, so `path + _NEXT` is the least text after `path`.
 _NEXT = "!"

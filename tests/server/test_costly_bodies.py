@@ -193,8 +193,9 @@ def test_a_large_state_is_sent_in_pieces_and_a_damaged_one_not_at_all(acme):
         assert backend.get().status_code == 503
 
 
-def test_a_long_list_of_records_keeps_no_piece_that_it_has_handed_on(acme, client):
+def test_a_long_list_of_records_keeps_no_piece_that_it_has_handed_on(acme, client, monkeypatch):
     """The budget for unread replies counts on it."""
+    monkeypatch.setattr(listing, "PIECE_SIZE", MIB)
     agent, prefix = Agent(acme), "claims/acme/wide"
     for number in range(50):
         assert agent.put(f"{prefix}/{number}.json", "x" * 80_000).status_code == 201
