@@ -48,16 +48,17 @@ def _amounts(
     return defaultdict(Amount, {project_id: Amount(*amount) for project_id, *amount in sums})
 
 
-def _logs(projects: QuerySet[Project]) -> defaultdict[str, Amount]:
+def _logs(projects: QuerySet[Project] | set[str]) -> defaultdict[str, Amount]:
     return _amounts(Run.objects.filter(project__in=projects, log_chunks__gt=0), Sum("log_chunks"), Sum("log_bytes"))
 
 
 def _logs_lately(projects: QuerySet[Project]) -> defaultdict[str, Amount]:
-    now = time.monotonic()
-    kept = {pk: amount for pk, (until, amount) in _long_logs.copy().items() if until > now}
-    logs = _logs(projects.exclude(pk__in=kept))
+    # By their ids. Given a subquery, PostgreSQL may join it to the runs of all projects.
+    now, wanted = time.monotonic(), set(projects.values_list("pk", flat=True))
+    kept = {pk: amount for pk, (until, amount) in _long_logs.copy().items() if until > now and pk in wanted}
+    logs = _logs(wanted - kept.keys())
     _long_logs.update({pk: (now + KEPT_SECONDS, each) for pk, each in logs.items() if each.count >= MANY_CHUNKS})
-    logs.update({pk: kept[pk] for pk in projects.filter(pk__in=kept).values_list("pk", flat=True)})
+    logs.update(kept)
     return logs
 
 
