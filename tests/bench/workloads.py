@@ -107,7 +107,7 @@ async def frontier(target, sizes):
 @asynccontextmanager
 async def whole_log(target, sizes):
     run = await target.once(run_with_events, sizes.events)
-    yield spread([run.log(at_least=sizes.events)] * 3 * CONNECTIONS)
+    yield spread([run.log(at_least=sizes.events)] * 12 * CONNECTIONS)
 
 
 async def unread_logs(target, sizes):
