@@ -33,7 +33,7 @@ def test_each_project_counts_its_own_copy(acme, rival):
     assert totals.of_server() == totals.Usage(totals.Amount(3, 15))
 
 
-def test_home_sums_long_logs_only_now_and_then(acme, rival, monkeypatch):
+def test_the_console_sums_long_logs_only_now_and_then(acme, rival, monkeypatch):
     monkeypatch.setattr(totals, "MANY_CHUNKS", 2)
     run = start_run(acme.state, {"a": []})
     run.claim("a")
@@ -49,7 +49,8 @@ def test_home_sums_long_logs_only_now_and_then(acme, rival, monkeypatch):
     data(run.append("a", "x" * 111))
     assert shows(222)
     assert not shows(222, theirs)
-    assert shows(333, page="/admin/gc/storage/")
+    assert shows(222, page="/admin/gc/storage/")
+    assert usage_of(acme)["logs"] == (3, 333)
     monkeypatch.setattr(totals, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + totals.KEPT_SECONDS))
     assert shows(333)
 
