@@ -14,15 +14,15 @@ from django.core.exceptions import RequestAborted
 from django.http import HttpRequest
 
 from orunbase.api import bodies
-from orunbase.core.units import KIB, MIB
+from orunbase.core.units import MIB
 from orunbase.server import pools
-from orunbase.server.spool import Spool
+from orunbase.server.spool import LARGE_BYTES, Spool
 
 T = TypeVar("T")
 Receive = Callable[[], Awaitable[Any]]
 
 # Past this, a body is read only if the view vouches for its sender, so that a stranger cannot fill the disk.
-UNVOUCHED_BYTES = 64 * KIB
+UNVOUCHED_BYTES = LARGE_BYTES
 HUGE_BYTES = 16 * MIB
 
 _turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
