@@ -8,7 +8,7 @@ from rest_framework.request import Request
 
 from orunbase.accounts import authentication, organizations, project_roles, projects
 from orunbase.accounts.models import Organization, User
-from orunbase.api import paging
+from orunbase.api import idempotency, paging
 from orunbase.api.fields import present
 from orunbase.api.replies import envelope
 from orunbase.api.shapes import (
@@ -36,9 +36,9 @@ ORGANIZATIONS = Tag("Organizations", position=70)
 _MEMBER = enveloped(member=ProjectMemberSerializer)
 
 
-def _creation(name: str, serializer: Any) -> Decorator:
-    example = {"name": f"Second {name}", "slug": f"second-{name}"}
-    return described(f"Create the {name}", enveloped({name: serializer}), (201,), NewNamedSerializer, example=example)
+def _creation(name: str, serializer: Any, **more: Any) -> Decorator:
+    more["example"] = {"name": f"Second {name}", "slug": f"second-{name}"}
+    return described(f"Create the {name}", enveloped({name: serializer}), (201,), NewNamedSerializer, **more)
 
 
 def _listing(name: str, serializer: Any) -> Decorator:
@@ -95,11 +95,15 @@ class Projects(OrganizationView):
     def list(self, request: Request) -> HttpResponse:
         return paging.by_slug(request.query_params, self.visible, "projects", ProjectSerializer)
 
-    @_creation("project", ProjectSerializer)
+    @_creation("project", ProjectSerializer, headers=idempotency.HEADERS)
     @endpoint("project.create")
     def create(self, request: Request) -> HttpResponse:
-        project = projects.create(self.access, **self.valid_body(NewNamedSerializer))
-        return envelope({"project": present(ProjectSerializer, project)}, 201)
+        body = self.valid_body(NewNamedSerializer)
+
+        def change() -> idempotency.Result:
+            return {"project": present(ProjectSerializer, projects.create(self.access, **body))}
+
+        return envelope(idempotency.once(self, body, change), 201)
 
 
 class OneProject(ProjectView):
@@ -152,8 +156,13 @@ class Environments(ProjectView):
     def list(self, request: Request) -> HttpResponse:
         return paging.by_slug(request.query_params, self.project.environments.all(), "environments", NamedSerializer)
 
-    @_creation("environment", NamedSerializer)
+    @_creation("environment", NamedSerializer, headers=idempotency.HEADERS)
     @endpoint("environment.create")
     def create(self, request: Request) -> HttpResponse:
-        environment = projects.create_environment(self.access, self.project, **self.valid_body(NewNamedSerializer))
-        return envelope({"environment": present(NamedSerializer, environment)}, 201)
+        body = self.valid_body(NewNamedSerializer)
+
+        def change() -> idempotency.Result:
+            environment = projects.create_environment(self.access, self.project, **body)
+            return {"environment": present(NamedSerializer, environment)}
+
+        return envelope(idempotency.once(self, body, change), 201)
