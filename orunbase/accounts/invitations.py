@@ -4,10 +4,11 @@ import secrets
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Case, Exists, OuterRef, QuerySet, Value, When
 
 from orunbase.accounts import audit, inviters, members, organizations, tokens
 from orunbase.accounts.access import Access, Actor
-from orunbase.accounts.models import Invitation, User
+from orunbase.accounts.models import Invitation, Organization, User
 from orunbase.accounts.policy import Role
 from orunbase.core import clock, errors
 
@@ -32,7 +33,7 @@ def create(access: Access, email: str, role: str) -> str:
     if organization.memberships.filter(user__email=email).exists():
         raise errors.conflict(f"{email} is already a member of {organization}.")
     _refuse_if_disabled(email)
-    organization.invitations.filter(email=email).delete()
+    inviters.end(organization.invitations.filter(email=email))
     organization.invitations.create(
         email=email,
         role=role,
@@ -46,10 +47,24 @@ def create(access: Access, email: str, role: str) -> str:
 
 
 @transaction.atomic
-def withdraw(access: Access, invitation: Invitation) -> None:
+def withdraw(access: Access, invitation: Invitation) -> bool:
+    """False if it had ended already."""
     access.require_everywhere(ADD)
-    if access.organization.invitations.filter(pk=invitation.pk).delete()[0]:
+    if ended := inviters.end(access.organization.invitations.filter(pk=invitation.pk)):
         audit.record(access, "member.invitation_withdrawn", invitation.email)
+    return bool(ended)
+
+
+def history(organization: Organization) -> QuerySet[Invitation]:
+    """With those that have ended. Each has a `status`."""
+    stands = Exists(inviters.standing(Invitation.objects.filter(pk=OuterRef("pk"))))
+    status = Case(
+        When(accepted=True, then=Value("accepted")),
+        When(~stands, then=Value("revoked")),
+        When(expires_at__lte=clock.now(), then=Value("expired")),
+        default=Value("pending"),
+    )
+    return Invitation.with_ended.filter(organization=organization).annotate(status=status)
 
 
 def _spent() -> errors.ApiError:
@@ -74,7 +89,7 @@ def check_invitee(invitation: Invitation, user: User) -> None:
 def accept(invitation: Invitation, user: User) -> None:
     check_invitee(invitation, user)
     organizations.lock(invitation.organization_id)  # or it could be accepted while its inviter is removed
-    if not inviters.standing(Invitation.objects.filter(pk=invitation.pk)).delete()[0]:
+    if not inviters.end(inviters.standing(Invitation.objects.filter(pk=invitation.pk)), accepted=True):
         raise _spent()
     organization, role = invitation.organization, invitation.role
     # Their groups may have made them a member on the way here. A link for no lesser a role makes that last.

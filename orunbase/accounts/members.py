@@ -10,10 +10,11 @@ from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 
-from orunbase.accounts import audit, inviters, organizations, sign_outs
+from orunbase.accounts import audit, inviters, organizations, sign_outs, slugs
 from orunbase.accounts.access import Access, Actor
-from orunbase.accounts.models import Membership, User
+from orunbase.accounts.models import Membership, Organization, User
 from orunbase.accounts.policy import Role
 from orunbase.core import errors
 
@@ -99,6 +100,16 @@ def change_account(actor: Actor, user: User, *, display_name: str, is_operator: 
     inviters.withdraw_lapsed(actor, user)
 
 
+@transaction.atomic
+def set_display_name(user: User, display_name: str) -> None:
+    """A person's own. With an empty one, their address shows."""
+    if (name := display_name.strip() and slugs.checked_name(display_name, "displayName")) != user.display_name:
+        audit.entry(Actor.of(user), None, "user.renamed", user.email, name=name, previous=user.display_name).save()
+        user.display_name = name
+        user.save(update_fields=["display_name"])
+        user.tokens.update(name=user.name)
+
+
 def is_handed_over(user: User) -> bool:
     return bool(re.search(r"\.former-[0-9a-f]{8}\.invalid$", user.email))
 
@@ -129,6 +140,15 @@ def set_password(actor: Actor, user: User, password: str) -> None:
         sign_outs.end_all(actor, user, "new password")
 
 
+def find(organization: Organization, reference: str) -> Membership:
+    """By the person's id or address."""
+    typed, memberships = reference.strip().lower(), organization.memberships.select_related("user")
+    membership = memberships.filter(Q(user=typed) | Q(user__email=typed)).first() if typed.isprintable() else None
+    if membership is None:
+        raise errors.not_found(f"{reference!r} is not a member of {organization}.")
+    return membership
+
+
 @transaction.atomic
 def add(access: Access, user: User, role: str, *, from_groups: bool = False) -> Membership:
     access.require_everywhere("organization.member.add")
@@ -157,7 +177,7 @@ def remove(access: Access, user: User) -> None:
     if access.actor.id != user.id:
         access.require_everywhere("organization.member.remove")
     _lock_for_change(access, user, None).delete()
-    access.organization.invitations.filter(email=user.email).delete()
+    inviters.end(access.organization.invitations.filter(email=user.email))
     audit.record(access, "member.removed", user.email)
     inviters.withdraw_lapsed(access.actor, user)
 

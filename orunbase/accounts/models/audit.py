@@ -27,3 +27,7 @@ class AuditEntry(models.Model):
 
     def __str__(self) -> str:
         return f"{self.action} {self.target}"
+
+    @property
+    def event_id(self) -> str:
+        return f"evt_{self.pk}"

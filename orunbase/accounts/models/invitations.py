@@ -5,6 +5,11 @@ from orunbase.accounts.policy import Role
 from orunbase.core import clock
 
 
+class OpenInvitations(models.Manager["Invitation"]):
+    def get_queryset(self) -> models.QuerySet["Invitation"]:
+        return super().get_queryset().filter(ended_at=None)
+
+
 class Invitation(models.Model):
     """A one-time link that adds a person to an organization. Only its secret's SHA-256 is stored."""
 
@@ -16,6 +21,11 @@ class Invitation(models.Model):
     inviter_name = models.CharField(max_length=255)
     created_at = models.DateTimeField(default=clock.now, editable=False)
     expires_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True, help_text="When it was accepted, withdrawn or replaced.")
+    accepted = models.BooleanField(default=False, db_default=False)
+
+    objects = OpenInvitations()
+    with_ended = models.Manager()  # noqa: DJ012
 
     def __str__(self) -> str:
         return self.email
