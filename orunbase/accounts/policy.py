@@ -70,6 +70,7 @@ _ACTIONS: dict[str, set[str]] = {
     Role.VIEWER: _READ,
     WORKFLOW: _RUN,
 }
+ALL = sorted(_OWN)
 
 
 def allows(role: str, action: str) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -30,7 +30,7 @@ def issue(kind: str, **fields: Any) -> tuple[Token, str]:
     return Token.objects.create(kind=kind, digest=digest_of(secret), hint=hint, **fields), secret
 
 
-def _require_power_over_keys(access: Access, action: str, project: Project | None) -> None:
+def require_power_over_keys(access: Access, action: str, project: Project | None) -> None:
     """A project's admin has it over the keys that are bound to that project. A bound key has none."""
     if project and not access.only_project_id:
         access.require(action, project)
@@ -48,13 +48,16 @@ def create_api_key(
     read_scopes: Iterable[str] = (),
     write_scopes: Iterable[str] = (),
     expires_in_days: int | None = None,
+    expires_at: datetime | None = None,
 ) -> tuple[Token, str]:
-    _require_power_over_keys(access, "organization.api_key.create", project)
+    require_power_over_keys(access, "organization.api_key.create", project)
     if role:
         members.require_power_over(access, role)
     if expires_in_days is not None and not 1 <= expires_in_days <= MAX_LIFE_DAYS:
         raise errors.invalid("expires_in_days", f"Must be from 1 to {MAX_LIFE_DAYS} days.")
     name, now = slugs.checked_name(name), clock.now()
+    if expires_at and not now < expires_at <= now + timedelta(days=MAX_LIFE_DAYS):
+        raise errors.invalid("expiresAt", f"Must be in the next {MAX_LIFE_DAYS} days.")
     grant = {
         "role": role,
         "read_scopes": record_scopes.checked("read_scopes", read_scopes),
@@ -74,14 +77,14 @@ def create_api_key(
             name=name,
             organization=access.organization,
             project=project,
-            expires_at=now + timedelta(days=expires_in_days) if expires_in_days else None,
+            expires_at=now + timedelta(days=expires_in_days) if expires_in_days else expires_at,
             **grant,
         )
     except IntegrityError:
         message = f"{access.organization} already has a live key named {name!r}. Revoke it, or choose another name."
         raise errors.conflict(message) from None
-    expires_at = clock.rfc3339(token.expires_at)
-    audit.record(access, "api_key.created", name, project, id=token.actor_id, expires_at=expires_at, **grant)
+    expiry = clock.rfc3339(token.expires_at)
+    audit.record(access, "api_key.created", name, project, id=token.actor_id, expires_at=expiry, **grant)
     return token, secret
 
 
@@ -92,7 +95,13 @@ def revoke_api_key(access: Access, name: str) -> None:
     token = live.select_for_update(no_key=True).filter(name=slugs.checked_name(name)).first()
     if token is None:
         raise errors.not_found(f"{access.organization} has no live key named {name!r}.")
-    _require_power_over_keys(access, "organization.api_key.revoke", token.project)
+    revoke(access, token)
+
+
+@transaction.atomic
+def revoke(access: Access, token: Token) -> None:
+    require_power_over_keys(access, "organization.api_key.revoke", token.project)
     token.revoked_at = clock.now()
-    token.save(update_fields=["revoked_at"])
+    if not access.organization.tokens.filter(pk=token.pk, revoked_at=None).update(revoked_at=token.revoked_at):
+        raise errors.conflict(f"The key {token.name!r} is revoked already.")
     audit.record(access, "api_key.revoked", token.name, token.project, id=token.actor_id)

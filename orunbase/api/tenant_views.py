@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from orunbase.accounts import authentication
 from orunbase.accounts.access import Access
 from orunbase.accounts.authentication import Caller
-from orunbase.accounts.models import Project, TokenKind
+from orunbase.accounts.models import Project, TokenKind, User
 from orunbase.api import rate_limits, tenants
 from orunbase.api.views import ANY_TOKEN, ApiView
 from orunbase.core import errors
@@ -86,6 +86,12 @@ class TokenView(ApiView):
         if self.endpoint.action != ANY_TOKEN:
             raise errors.forbidden("This route has no tenant to check its action in.", action=self.endpoint.action)
 
+    def person(self, deed: str, **details: str) -> User:
+        """For what a key or a workflow cannot do."""
+        if not self.caller.token.user_id:
+            raise errors.forbidden(f"Only a person can {deed}. Run `orun auth login`, and unset ORUN_TOKEN.", **details)
+        return User.objects.get(id=self.caller.token.user_id)
+
 
 class OrganizationView(TokenView):
     """Under /organizations/<org>. View methods get only the path's other segments."""
@@ -108,6 +114,23 @@ class OrganizationView(TokenView):
     def check_path(self) -> None:
         if any("\0" in str(segment) for segment in self.kwargs.values()):
             raise errors.not_found("Nothing has a NUL in its name.")
+
+
+class WholeOrganizationView(OrganizationView):
+    """For what belongs to no project, and so is closed to a key that is bound to one."""
+
+    def authorize(self) -> None:
+        super().authorize()
+        self.access.require_everywhere(self.endpoint.action)
+
+
+class AnyProjectView(OrganizationView):
+    """For what a project's admin may do too. Each method must check the action again, once it knows the project."""
+
+    def authorize(self) -> None:
+        self.find_tenant()
+        self.access.require_somewhere(self.endpoint.action)
+        self.check_path()
 
 
 class ProjectView(OrganizationView):

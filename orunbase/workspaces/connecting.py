@@ -1,6 +1,7 @@
-"""The shell lines that point each client at this server."""
+"""The shell lines that point each client at this server, and the link by which a person joins."""
 
 from django.conf import settings
+from django.urls import reverse
 
 from orunbase.accounts.models import Organization, Project
 
@@ -25,6 +26,10 @@ def terraform(project: Project, token: str) -> str:
         TF_HTTP_USERNAME="orun",
         TF_HTTP_PASSWORD=token,
     )
+
+
+def join_link(code: str) -> str:
+    return settings.PUBLIC_URL + reverse("join", query={"code": code})
 
 
 def agent_coord(token: str) -> str:

@@ -7,7 +7,7 @@ from django.utils.module_loading import import_string
 from rest_framework.request import Request
 
 from orunbase.accounts import authentication, organizations, project_roles, projects
-from orunbase.accounts.models import Organization, User
+from orunbase.accounts.models import Organization
 from orunbase.api import idempotency, paging
 from orunbase.api.fields import present
 from orunbase.api.replies import envelope
@@ -21,7 +21,6 @@ from orunbase.api.shapes import (
 )
 from orunbase.api.tenant_views import OrganizationView, ProjectView, TokenView
 from orunbase.api.views import ANY_TOKEN, endpoint
-from orunbase.core import errors
 from orunbase.workspaces.serializers import (
     NamedSerializer,
     NewNamedSerializer,
@@ -60,10 +59,7 @@ class Organizations(TokenView):
     @_creation("organization", OrganizationSerializer)
     @endpoint(ANY_TOKEN)
     def create(self, request: Request) -> HttpResponse:
-        if not self.caller.token.user_id:
-            message = "Only a person can create a workspace. Run `orun auth login`, and unset ORUN_TOKEN."
-            raise errors.forbidden(message, action="organization.create")
-        owner = User.objects.get(id=self.caller.token.user_id)
+        owner = self.person("create a workspace", action="organization.create")
         organization = organizations.create_for(owner, **self.valid_body(NewNamedSerializer))
         return envelope({"organization": present(OrganizationSerializer, organization)}, 201)
 

@@ -38,12 +38,20 @@ def archive(seeded, tmp_path):
     return tmp_path / "backup.zip"
 
 
+UNCHANGED_BY_READING = {
+    "api-keys": {"project": "bakery"},
+    "audit": {"category": "member"},
+    "events": {"category": "member"},
+}
+
+
 def answers(api, values):
     """What every route that reads gives."""
     found = {}
     for route in api_routes():
         if route.method == "GET" and route.segments:
-            reply = api.get(route.path(values))
+            # Reading changes when a key was last used, and some reads are audited.
+            reply = api.get(route.path(values), params=UNCHANGED_BY_READING.get(route.template.rpartition("/")[2], {}))
             is_enveloped = reply.content.startswith(b'{"data"')
             found[str(route)] = (
                 reply.status_code,

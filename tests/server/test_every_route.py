@@ -17,7 +17,8 @@ pytestmark = pytest.mark.slow_on_sqlite
 
 ROUTES = list(api_routes())
 GUARDED = [route for route in ROUTES if route.endpoint and route.endpoint.action != PUBLIC]
-TENANTED = [route for route in GUARDED if "org" in route.segments]
+# Whoever accepts an invitation is no member yet. tests/management has that route's own checks.
+TENANTED = [route for route in GUARDED if "org" in route.segments and not route.template.endswith("invitations/accept")]
 
 # Enough to pass most routes' validation, so that a missing guard would show as a change.
 BODY = {"name": "intruder", "runnerId": "runner-1", "leaseEpoch": 1, "outcome": "failed", "content": "x", "value": "x"}

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.one_database
 SAMPLE_PARAMETERS = {
     "prefix": "claims/acme/shop",
     "If-Match": "1",
+    "metric": "state.runs",
     "Orun-Object-Kind": "blob",
     "remoteUrl": "https://a.test/b/c",
 }

@@ -3,19 +3,19 @@ from operator import itemgetter
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import CharField, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import QuerySet
 from django.forms.utils import pretty_name
 from django.http import HttpRequest
 from django.urls import reverse
 
 from orunbase.accounts import audit
-from orunbase.accounts.models import AuditEntry, Token, TokenKind, User
+from orunbase.accounts.models import AuditEntry
 from orunbase.core.text import DIGEST
 from orunbase.ui import cells, menu
 from orunbase.ui.admins import TenantAdmin
 from orunbase.ui.lists import Filter, OrganizationFilter, ProjectFilter
 from orunbase.ui.visitor import Visitor
+from orunbase.workspaces.trail import with_actors_handle
 
 # Any other subject is shown by its own word.
 _SUBJECT_LABELS = {
@@ -40,13 +40,6 @@ class SubjectFilter(Filter):
         return rows.filter(action__startswith=f"{value}.")
 
 
-def _with_actors_handle(entries: QuerySet[AuditEntry]) -> QuerySet[AuditEntry]:
-    """A name can be anyone's. A person's email, or how a key starts, tells who it was."""
-    email = User.objects.filter(id=OuterRef("actor_id")).values("email")
-    hint = Token.objects.filter(actor_id=OuterRef("actor_id"), kind=TokenKind.API_KEY).values("hint")[:1]
-    return entries.annotate(actor_handle=Coalesce(Subquery(email), Subquery(hint), output_field=CharField()))
-
-
 @admin.register(AuditEntry)
 class AuditAdmin(TenantAdmin[AuditEntry]):
     tab = menu.Tab(menu.ACTIVITY, 3)
@@ -61,8 +54,8 @@ class AuditAdmin(TenantAdmin[AuditEntry]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[AuditEntry]:
         """Only operators see what concerns accounts and the server itself."""
         if Visitor.of(request).user.is_operator:
-            return _with_actors_handle(AuditEntry.objects.prefetch_related(*self.prefetch))
-        return _with_actors_handle(super().get_queryset(request))
+            return with_actors_handle(AuditEntry.objects.prefetch_related(*self.prefetch))
+        return with_actors_handle(super().get_queryset(request))
 
     def when(self, entry: AuditEntry) -> Any:
         return entry.created_at
