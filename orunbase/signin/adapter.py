@@ -7,7 +7,7 @@ from allauth.account.authentication import get_authentication_records
 from django.contrib import auth
 from django.http import HttpRequest, HttpResponse
 
-from orunbase.accounts import members, sign_ins
+from orunbase.accounts import members, security_events, sign_ins
 from orunbase.accounts.models import SignInMethod, User
 from orunbase.ui.site import render
 
@@ -36,6 +36,7 @@ class AccountAdapter(DefaultAccountAdapter):
         method = _method(request, user)
         auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
         sign_ins.mark(request, method)
+        security_events.note_sign_in(request, user, method)
 
     def respond_user_inactive(self, request: HttpRequest, user: User) -> HttpResponse:
         return render(request, "signin/disabled.html", status=403, title="Account disabled")

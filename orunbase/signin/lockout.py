@@ -8,6 +8,7 @@ from django.conf import settings
 from django.contrib.auth.signals import user_login_failed
 from django.http import HttpRequest, HttpResponse
 
+from orunbase.accounts import security_events
 from orunbase.accounts.models import User
 from orunbase.ui.site import render
 
@@ -39,6 +40,7 @@ def allows_code(request: HttpRequest, user: User, is_right: Callable[[], bool]) 
         AxesProxyHandler.reset_attempts(username=account_name(request, credentials))
     else:
         user_login_failed.send(__name__, credentials=credentials, request=request)
+        security_events.note_failure(request, user.email, "wrong code")
     return True
 
 

@@ -1,8 +1,10 @@
 from typing import Any
 
-from rest_framework.serializers import Serializer, ValidationError
+from rest_framework.serializers import DictField, Serializer, SerializerMethodField, ValidationError
 
-from orunbase.api.fields import OPTIONAL_TEXT, Choice, Integer, Text, Timestamp
+from orunbase.accounts import security_events
+from orunbase.accounts.models import AuditEntry
+from orunbase.api.fields import OPTIONAL_TEXT, Choice, Integer, Text, TextOrNull, Timestamp
 from orunbase.signin.grants import DEVICE_POLL_SECONDS
 
 _SECRET_OF_GRANT_TYPE = {"cli_code": "cliCode", "refresh_token": "refreshToken"}
@@ -51,6 +53,33 @@ class ProfileSerializer(Serializer[Any]):
     id = Text()
     email = Text(allow_null=True)
     displayName = Text(source="name")
+
+
+class ProfileChangeSerializer(Serializer[Any]):
+    displayName = TextOrNull(required=False)
+
+
+class LoginSerializer(Serializer[Any]):
+    id = Text()
+    host = TextOrNull()
+    createdAt = Timestamp(source="created_at")
+    lastUsedAt = Timestamp(source="last_used_at")
+    expiresAt = Timestamp(source="expires_at")
+    revokedAt = Timestamp(source="ended_at", allow_null=True)
+
+
+class SecurityEventSerializer(Serializer[Any]):
+    id = Text(source="event_id")
+    eventType = Text(source="action")
+    outcome = SerializerMethodField()
+    occurredAt = Timestamp(source="created_at")
+    requestId = TextOrNull(source="request_id")
+    ip = TextOrNull(source="details.address")
+    userAgent = TextOrNull(source="details.user_agent")
+    metadata = DictField(source="details")
+
+    def get_outcome(self, entry: AuditEntry) -> str:
+        return "failure" if entry.action in security_events.FAILURES else "success"
 
 
 class MembershipSerializer(Serializer[Any]):

@@ -1,12 +1,11 @@
 from django.http import HttpResponse
 from rest_framework.request import Request
 
-from orunbase.accounts.models import Grant, User
+from orunbase.accounts.models import Grant
 from orunbase.api.fields import present
 from orunbase.api.replies import envelope
 from orunbase.api.shapes import AnyOf, Tag, described, enveloped
-from orunbase.api.tenant_views import TokenView
-from orunbase.api.views import ANY_TOKEN, PUBLIC, ApiView, endpoint
+from orunbase.api.views import PUBLIC, ApiView, endpoint
 from orunbase.core import errors
 from orunbase.signin import grants, logins, serializers
 from orunbase.signin.serializers import SessionSerializer
@@ -85,14 +84,3 @@ class CliLogin(ApiView):
     def revoke(self, request: Request) -> HttpResponse:
         logins.log_out(self.valid_body(serializers.RevokeSerializer, optional=True)["refreshToken"] or "")
         return envelope({"success": True})
-
-
-class Profile(TokenView):
-    tag = SIGNING_IN
-
-    @described("Whose token this is", enveloped(user=serializers.ProfileSerializer))
-    @endpoint(ANY_TOKEN)
-    def retrieve(self, request: Request) -> HttpResponse:
-        user_id = self.caller.token.user_id
-        holder = User.objects.get(id=user_id) if user_id else self.caller.actor
-        return envelope({"user": present(serializers.ProfileSerializer, holder)})

@@ -16,7 +16,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from orunbase.accounts import sign_ins
+from orunbase.accounts import security_events, sign_ins
 from orunbase.accounts.models import SignInMethod, User
 from orunbase.api import rate_limits
 from orunbase.core import clock, errors
@@ -74,6 +74,7 @@ def _enter(request: HttpRequest, user: User, arrival: Arrival) -> HttpResponse:
     request.session.pop(_JOINING, None)
     auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
     sign_ins.mark(request, SignInMethod.SSO)
+    security_events.note_sign_in(request, user, SignInMethod.SSO)
     if arrival.claims.groups is None:
         messages.warning(
             request,

@@ -11,6 +11,8 @@ from django.urls import reverse
 from django.utils.http import urlencode
 from unfold.forms import AuthenticationForm
 
+from orunbase.accounts import security_events
+
 
 def again_url(back_to: str) -> str:
     """Where someone who is signed in proves once more who they are."""
@@ -31,6 +33,12 @@ class SignInPage(LoginView):
 
     def get_initial(self) -> dict[str, Any]:
         return {"username": self.request.user.get_username()}
+
+    def form_invalid(self, form: Any) -> HttpResponse:
+        # Only a guess that django-axes has counted, so that its lock also bounds what a stranger can have written.
+        if getattr(self.request, "axes_failures_since_start", None):
+            security_events.note_failure(self.request, form.cleaned_data["username"].lower(), "wrong password")
+        return super().form_invalid(form)
 
     def form_valid(self, form: Any) -> Any:
         # allauth's stages let whoever is signed in pass, and count the steps of an earlier attempt.
