@@ -1,5 +1,6 @@
 """The first middleware: gives each request its id, and sends the API past the console's middleware."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -15,6 +16,7 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 # A lane asks for the same few paths again and again.
 REMEMBERED_PATHS = 4096
 MAX_REMEMBERED_LENGTH = 300
+_ALIAS = re.compile(r"^/v1/workspaces\b")  # the hosted SDK's other name for organizations
 
 
 def is_api(path: str) -> bool:
@@ -28,7 +30,7 @@ def resolve_api(path: str) -> ResolverMatch | None:
 
 def _resolve(resolver: URLResolver, path: str) -> ResolverMatch | None:
     try:
-        match = resolver.resolve(path)
+        match = resolver.resolve(_ALIAS.sub("/v1/organizations", path))
     except Resolver404:
         return None
     match.tried = None  # the routes that did not match, which take more memory than the rest

@@ -5,12 +5,14 @@ import re
 from django.http import HttpRequest
 from django.urls import is_valid_path
 
+from orunbase.api import other_products
 from orunbase.core import errors
 from orunbase.core.errors import ApiError
 
 # A path that looks like a state's, here or on GitLab. Not one where tfstate only names a tenant or a page.
 _STATE_PATH = re.compile(
-    r"(?<!/organizations)(?<!/projects)(?<!^/admin)/tf(state|outputs)(/|$)|/terraform/state/", re.IGNORECASE
+    r"(?<!/organizations)(?<!/workspaces)(?<!/projects)(?<!^/admin)/tf(state|outputs)(/|$)|/terraform/state/",
+    re.IGNORECASE,
 )
 _STATE_ADDRESS = "/v1/organizations/ORG/projects/PROJECT/state/tfstate/COMPONENT/ENVIRONMENT"
 
@@ -30,6 +32,8 @@ def refusal(request: HttpRequest) -> ApiError:
         # Terraform would take a 404 for "no state", and plan to create everything.
         return errors.bad_request(f"There is no such route. The path of a Terraform state is {_STATE_ADDRESS}.")
     path = request.path_info
+    if of_another_product := other_products.refusal(request.method, path):
+        return of_another_product
     if path.endswith("/") and is_valid_path(path.rstrip("/")):
         return errors.not_found("There is no such route. Paths have no trailing slash.")
     if "//" in path and is_valid_path(re.sub("/+", "/", path).rstrip("/")):

@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 from rest_framework.viewsets import ViewSet
 
-from orunbase.api import bodies, fields, framework_errors, replies
+from orunbase.api import bodies, fields, framework_errors, other_products, replies
 from orunbase.api.shapes import CAUSE, Method, Shape, Tag
 from orunbase.core import contention, errors, sql
 from orunbase.core.errors import ApiError
@@ -159,6 +159,8 @@ class ApiView(ViewSet):
 
     def check_method(self) -> None:
         if not self.action:
+            if refusal := other_products.refusal(self.request.method, self.request.path_info):
+                raise refusal
             allowed = ", ".join(name.upper() for name in self.http_method_names if self.action_map.get(name))
             raise ApiError(405, "unsupported", f"This path takes only {allowed}.", headers={"Allow": allowed})
         if not hasattr(method := getattr(self, self.action), "endpoint"):
