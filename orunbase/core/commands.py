@@ -11,6 +11,11 @@ from django.db import DatabaseError, NotSupportedError
 from orunbase.core import database_checks, disk, migrating, sql
 from orunbase.core.errors import ApiError
 
+# The help of arguments that many commands take.
+ORG = "the organization's slug or id"
+ORG_OR_ALL = f"{ORG} (default: all)"
+EMAIL = "the person's address"
+
 
 class OneLineParser(CommandParser):
     def error(self, message: str) -> NoReturn:
@@ -19,10 +24,13 @@ class OneLineParser(CommandParser):
         raise CommandError(message)
 
 
-def _cell(value: object) -> str:
+def printable(text: str) -> str:
     """Clients choose some of this text, and a control character could forge a row or drive the terminal."""
-    text = "-" if value in (None, "") else str(value)
     return text if text.isprintable() else repr(text)[1:-1]
+
+
+def _cell(value: object) -> str:
+    return printable("-" if value in (None, "") else str(value))
 
 
 class Command(BaseCommand):

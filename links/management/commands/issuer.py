@@ -19,7 +19,9 @@ class Command(commands.Command):
         remove = verbs.add_parser("remove", help="delete an issuer's trust rules, and end its tokens at once")
         for verb in (add, remove):
             verb.add_argument("url", metavar="URL", help="the iss claim of its tokens")
-        add.add_argument("--kind", required=True, type=str.lower, choices=IssuerKind.values)
+        add.add_argument(
+            "--kind", required=True, type=str.lower, choices=IssuerKind.values, help="whose claims its tokens have"
+        )
         add.add_argument(
             "--repo-host", default="", metavar="HOST", help="for github: linked repositories there may use the exchange"
         )

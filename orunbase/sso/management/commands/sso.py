@@ -16,7 +16,7 @@ class Command(commands.Command):
         verbs.add_parser("list", help="list identities, with their groups at the last sign-in")
         forget = verbs.add_parser("forget", help="sign people out, and let their address join the account anew")
         whose = forget.add_mutually_exclusive_group(required=True)
-        whose.add_argument("email", nargs="?")
+        whose.add_argument("email", nargs="?", help=commands.EMAIL)
         whose.add_argument("--issuer", metavar="URL", help="everyone of this issuer, after a move to another")
 
     def handle_list(self, **_: Any) -> None:

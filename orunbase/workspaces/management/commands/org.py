@@ -11,7 +11,7 @@ from orunbase.core import commands
 
 
 class Command(commands.Command):
-    help = "Create, change or list organizations."
+    help = "Create, change, delete or list organizations."
     option_of = {
         "run_retention_days": "--retention-days",
         "max_sign_in_hours": "--max-hours",
@@ -21,17 +21,22 @@ class Command(commands.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         verbs = self.verbs(parser)
         create = verbs.add_parser("create", help="create an organization and print its id")
-        create.add_argument("slug")
+        create.add_argument("slug", help="its name in addresses: a-z, 0-9 and -")
         create.add_argument("--name", help="the name to show (default: the slug)")
         change = verbs.add_parser("set", help="change an organization")
-        change.add_argument("org")
-        change.add_argument("--name")
+        change.add_argument("org", help=commands.ORG)
+        change.add_argument("--name", help="the name to show")
         change.add_argument("--retention-days", type=int, metavar="N", help="keep finished runs N days; 0 is for ever")
         rules = verbs.add_parser("sign-in", help="change an organization's sign-in rules, and show them")
-        rules.add_argument("org")
+        rules.add_argument("org", help=commands.ORG)
         rules.add_argument("--require-factor", action=BooleanOptionalAction, help="of every member")
         rules.add_argument("--max-hours", type=int, metavar="N", help="how long a sign-in lasts; 0 is no limit")
         rules.add_argument("--recent-minutes", type=int, metavar="N", help="how long it is recent; 0 is no limit")
+        delete = verbs.add_parser("delete", help="end everyone's access at once, and erase all that it holds")
+        delete.add_argument("org", help=commands.ORG)
+        delete.add_argument(
+            "--confirm", required=True, metavar="SLUG", help="its slug, as only a backup brings it back"
+        )
         verbs.add_parser("list", help="list the organizations")
 
     def handle_create(self, slug: str, name: str | None, **_: Any) -> None:
@@ -58,6 +63,12 @@ class Command(commands.Command):
         self.table(
             ["REQUIRES A FACTOR", "MAX HOURS", "RECENT MINUTES"], [[getattr(organization, each) for each in fields]]
         )
+
+    def handle_delete(self, org: str, confirm: str, **_: Any) -> None:
+        organization = organizations.find(org)
+        if confirm.strip().lower() != organization.slug:
+            raise CommandError(f"--confirm must be {organization.slug}. Nothing was deleted.")
+        organizations.delete(Access.of_command_line(organization))
 
     def handle_list(self, **_: Any) -> None:
         rows = (

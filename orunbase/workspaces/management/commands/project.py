@@ -28,17 +28,18 @@ class Command(commands.Command):
         grant = verbs.add_parser("grant", help="give a member a role on a project")
         revoke = verbs.add_parser("revoke", help="take a member's role on a project away")
         for verb in (create, change, roles, grant, revoke):
-            verb.add_argument("org")
-            verb.add_argument("slug")
+            verb.add_argument("org", help=commands.ORG)
+            verb.add_argument("slug", help="the project's slug")
         for verb in (create, change):
             verb.add_argument("--name", help="the name to show")
             verb.add_argument("--restricted", action=BooleanOptionalAction, help="hide it from most members")
         change.add_argument("--claim-wait", type=int, metavar="SECONDS", help="hold early claims this long; 0 is off")
         for verb in (grant, revoke):
-            verb.add_argument("email")
-        grant.add_argument("--role", required=True, type=str.lower, choices=[role.value for role in PROJECT_ROLES])
+            verb.add_argument("email", help=commands.EMAIL)
+        choices = [role.value for role in PROJECT_ROLES]
+        grant.add_argument("--role", required=True, type=str.lower, choices=choices, help="their role on the project")
         listing = verbs.add_parser("list", help="list the projects")
-        listing.add_argument("org", nargs="?")
+        listing.add_argument("org", nargs="?", help=commands.ORG_OR_ALL)
         listing.add_argument("--restricted", action="store_true", help="only the restricted ones")
 
     @transaction.atomic

@@ -19,8 +19,8 @@ class Command(commands.Command):
         create.epilog = "--read, --write and --agent may each be given several times."
         revoke = verbs.add_parser("revoke", help="end a key at once")
         for verb in (create, revoke):
-            verb.add_argument("org")
-            verb.add_argument("name")
+            verb.add_argument("org", help=commands.ORG)
+            verb.add_argument("name", help="the key's name, which runs and the audit trail show")
         create.add_argument("--role", type=str.lower, choices=Role.values, help="default: builder, or none with scopes")
         create.add_argument("--project", metavar="SLUG", help="confine the key to one project")
         create.add_argument("--read", action="append", default=[], metavar="SCOPE", help="records that it may read")
@@ -29,7 +29,7 @@ class Command(commands.Command):
             "--agent", action="append", default=[], metavar="OWNER/REPO", help="the scopes of an agent working there"
         )
         create.add_argument("--expires-in-days", type=int, metavar="N", help="default: never")
-        verbs.add_parser("list", help="list the keys").add_argument("org", nargs="?")
+        verbs.add_parser("list", help="list the keys").add_argument("org", nargs="?", help=commands.ORG_OR_ALL)
 
     def handle_create(self, org: str, name: str, role: str | None, project: str | None, **options: Any) -> None:
         organization = organizations.find(org)

@@ -31,25 +31,27 @@ def find(email: str) -> User:
 
 
 class Command(commands.Command):
-    help = "Create or list people, set a password, reset second factors, or end their logins."
+    help = "Create, disable or list people, set a password, reset second factors, or end their logins."
 
     def add_arguments(self, parser: CommandParser) -> None:
         verbs = self.verbs(parser)
         create = verbs.add_parser("create", help="create a person; the password comes from a prompt or a pipe")
-        create.add_argument("email")
         create.add_argument("--org", help="an organization to join")
         create.add_argument("--role", type=str.lower, choices=Role.values, help="the role there (default: builder)")
         create.add_argument("--operator", action="store_true", help="may manage every organization")
-        verbs.add_parser("password", help="set a person's password, from a prompt or a pipe").add_argument("email")
-        verbs.add_parser("logins", help="list a person's CLI logins").add_argument("email")
+        verbs.add_parser("password", help="set a person's password, from a prompt or a pipe")
+        verbs.add_parser("logins", help="list a person's CLI logins")
         sign_out = verbs.add_parser("sign-out", help="end a person's console sessions and CLI logins")
-        sign_out.add_argument("email")
         sign_out.add_argument("--login", metavar="ID", help="end only this CLI login")
-        reset = verbs.add_parser("reset-factors", help="remove a person's second factors, and sign them out")
-        reset.add_argument("email")
-        hand_over = verbs.add_parser("hand-over", help="disable an account, and give its address to a new one")
-        hand_over.add_argument("email")
-        verbs.add_parser("list", help="list people and their roles").add_argument("org", nargs="?")
+        verbs.add_parser("reset-factors", help="remove a person's second factors, and sign them out")
+        verbs.add_parser("hand-over", help="disable an account, and give its address to a new one")
+        verbs.add_parser("disable", help="end a person's sessions, CLI logins and invitations, and let them in no more")
+        verbs.add_parser("enable", help="let a disabled person sign in again")
+        for verb in verbs.choices.values():
+            verb.add_argument("email", help=commands.EMAIL)
+        verbs.add_parser("list", help="list people and their roles").add_argument(
+            "org", nargs="?", help=commands.ORG_OR_ALL
+        )
 
     def handle_create(self, email: str, org: str | None, role: str | None, operator: bool, **_: Any) -> None:
         if role and not org:
@@ -86,11 +88,22 @@ class Command(commands.Command):
         former = find(email)
         self.stdout.write(members.hand_over(COMMAND_LINE, former, None if settings.SSO_ONLY else read_password()).id)
 
+    def handle_disable(self, email: str, **_: Any) -> None:
+        _set_active(find(email), False)
+
+    def handle_enable(self, email: str, **_: Any) -> None:
+        _set_active(find(email), True)
+
     def handle_list(self, org: str | None, **_: Any) -> None:
         users = User.objects.order_by("email").prefetch_related("memberships__organization")
         if org:
             users = users.filter(memberships__organization=organizations.find(org))
         self.table(["EMAIL", "ID", "ROLES"], ([user.email, user.id, ", ".join(_roles(user))] for user in users))
+
+
+def _set_active(user: User, is_active: bool) -> None:
+    as_it_is: dict[str, Any] = {"display_name": user.display_name, "is_operator": user.is_operator}
+    members.change_account(COMMAND_LINE, user, is_active=is_active, **as_it_is)
 
 
 def _roles(user: User) -> list[str]:

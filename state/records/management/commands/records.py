@@ -14,10 +14,11 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         verbs = self.verbs(parser)
-        verbs.add_parser("export", help="write every record and tombstone as JSON Lines").add_argument("org")
+        export = verbs.add_parser("export", help="write every record and tombstone as JSON Lines")
         load = verbs.add_parser("import", help="read an export, or replies of another server's GET /v1/state")
-        load.add_argument("org")
-        load.add_argument("file", nargs="?", default="-", help="default: standard input")
+        for verb in (export, load):
+            verb.add_argument("org", help=commands.ORG)
+        load.add_argument("file", nargs="?", default="-", help="the file to read (default: standard input)")
 
     def handle_export(self, org: str, **_: Any) -> None:
         for line in transfer.export_lines(Access.of_command_line(organizations.find(org))):

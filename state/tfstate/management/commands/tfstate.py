@@ -30,11 +30,14 @@ class Command(commands.Command):
         restore = verbs.add_parser("restore", help="copy a version to the top, and print its new number")
         unlock = verbs.add_parser("unlock", help="break a state's lock")
         for verb in (pull, history, restore, unlock):
-            for name in ("org", "project", "component", "environment"):
-                verb.add_argument(name)
+            verb.add_argument("org", help=commands.ORG)
+            verb.add_argument("project", help="the project's slug or id")
+            verb.add_argument("component", help="the first name in the state's address")
+            verb.add_argument("environment", help="the second name there")
         pull.add_argument("--version", type=int, metavar="N", help="this version, and not the current one")
         restore.add_argument("--version", type=int, metavar="N", required=True, help="the version to copy")
-        verbs.add_parser("list", help="list the states and their locks").add_argument("org", nargs="?")
+        listing = verbs.add_parser("list", help="list the states and their locks")
+        listing.add_argument("org", nargs="?", help=commands.ORG_OR_ALL)
 
     def handle_pull(self, version: int | None, **options: Any) -> None:
         _, address, _ = _existing(**options)
