@@ -17,12 +17,14 @@ class AuditEntry(models.Model):
     action = models.CharField(max_length=64)
     target = models.TextField(blank=True)
     details = models.JSONField(default=dict)
+    unsent = models.BooleanField(default=True, db_default=False, help_text="The outbox has not seen it yet.")
 
     class Meta:
         verbose_name_plural = "audit trail"
         indexes = (
             models.Index(fields=["organization", "id"], name="audit_by_organization"),
             models.Index(fields=["action", "organization"], name="audit_by_action"),
+            models.Index(fields=["id"], condition=models.Q(unsent=True), name="audit_unsent"),
         )
 
     def __str__(self) -> str:
