@@ -43,6 +43,7 @@ IN_A_PROJECT = _BUILD_PROJECT | {
     "project.member.write",
     "environment.protect",
     "state.memo.clear",
+    "webhook.manage",
 }
 _BUILD = _BUILD_PROJECT | {"project.create"}
 _ADMINISTER = IN_A_PROJECT | {

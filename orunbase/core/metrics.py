@@ -21,6 +21,12 @@ for _result in ("succeeded", "memoized", "failed", "timed_out", "canceled", "rej
 for _result in ("succeeded", "failed", "canceled"):
     runs.labels(_result)
 
+deliveries = Counter(
+    "orunbase_delivery_tries", "Tries of webhook deliveries, by the status that they led to.", ["status"]
+)
+for _result in ("success", "retrying", "failed"):
+    deliveries.labels(_result)
+
 _WAITS = [0.01, 0.1, 1, 5, 15, 60, 300, 900, 1800, 3600, 4 * 3600, 24 * 3600]
 queue_time = Histogram(
     "orunbase_queue_seconds", "Time from when a job could start to its claim, where it met no gate.", buckets=_WAITS
@@ -28,3 +34,4 @@ queue_time = Histogram(
 gate_time = Histogram(
     "orunbase_gate_seconds", "Time from when a job could start to when the gate let it through.", buckets=_WAITS
 )
+delivery_time = Histogram("orunbase_delivery_seconds", "Time from a delivery's making to its success.", buckets=_WAITS)

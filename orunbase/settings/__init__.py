@@ -34,6 +34,7 @@ JWT_SIGN_IN = "links.oidc.bearers.sign_in"
 JWT_PROJECTS = "links.oidc.bearers.projects_for"
 JWT_GRACE = "state.runs.grace.require"
 TRUSTED_PROXIES = env.networks("TRUSTED_PROXIES")
+WEBHOOK_ALLOWED_NETWORKS = env.networks("WEBHOOK_ALLOWED_NETWORKS")
 METRICS_TOKEN = env.text("METRICS_TOKEN")
 if METRICS_TOKEN and (_counts := env.text("METRICS_FOLDER")):
     # Where the workers of `serve` share their counts. prometheus_client reads the variable as it is imported.
@@ -94,6 +95,7 @@ INSTALLED_APPS = [
     "orunbase.sso",
     "orunbase.workspaces",
     "orunbase.signin",
+    "orunbase.outbox",
     "orunbase.accounts",
     *CONSOLE_APPS,
 ]

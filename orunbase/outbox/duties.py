@@ -1,0 +1,6 @@
+from orunbase.core.duties import duty
+from orunbase.outbox import endpoints
+from orunbase.outbox.sender import Sender
+
+duty(every=0.25)(Sender().work)
+duty(every=60)(endpoints.remove_deleted)
