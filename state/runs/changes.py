@@ -25,6 +25,8 @@ _RUN_EVENTS = {
     rules.SUCCEEDED: ("run.completed", "all_jobs_succeeded"),
     rules.FAILED: ("run.failed", "job_failed"),
 }
+# The events that `announcing` copies to the audit trail.
+ANNOUNCED = ("job.failed", "run.completed", "run.failed")
 
 
 def events_topic(run: int) -> str:
@@ -74,6 +76,8 @@ class Change:
         self._writes.append(
             queries.appending_event(self.run.id, *self._event(kind, job.name if job else None, payload))
         )
+        if kind in ANNOUNCED:
+            self.run.unannounced_from = self.run.unannounced_from or self.run.seq
         return self.run.seq
 
     def _event(self, kind: str, job_id: str | None, payload: dict[str, Any]) -> tuple[int, str]:

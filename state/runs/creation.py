@@ -18,10 +18,12 @@ from orunbase.api import rate_limits
 from orunbase.core import errors, sql
 from orunbase.core.jsontext import TooManyValues
 from orunbase.core.units import MIB
+from state.deployments import history
+from state.deployments.models import Deployment
 from state.deployments.rules import slug_of
 from state.deployments.starters import Starter
 from state.objects import store
-from state.runs import changes, deploying, drafts, gate_queries, plan_text, plans, queries
+from state.runs import announcing, changes, deploying, drafts, gate_queries, plan_text, plans, queries
 from state.runs.deploying import Components
 from state.runs.models import Run, RunEnvironment, Source
 from state.runs.plans import PlannedJob
@@ -190,6 +192,9 @@ def _open(run: Run, starter: Starter, environments: list[str], components: Compo
     source = run.git_commit or run.plan_digest
     change.emit("run.created", planDigest=run.plan_digest, sourceHash=source, environment=run.environment or None)
     change.save()
+    announcing.new_run(starter.actor, run)
+    if change.run.may_be_gated:  # so that approvers hear of it at once
+        history.review_now(Deployment.objects.filter(run_key=run.pk))
 
 
 def _insert_run(starter: Starter, project: Project, new: NewRun, jobs: list[PlannedJob]) -> Run:

@@ -10,7 +10,7 @@ from orunbase.core import errors, sql
 from orunbase.core.text import UNSTORABLE
 from state.deployments import approvals, waking
 from state.deployments.models import Decision, Deployment, Protection, Status
-from state.runs import barring, changes, queries, reporting
+from state.runs import announcing, barring, changes, queries, reporting
 from state.runs.changes import Change
 
 MAX_COMMENT = 1000
@@ -44,7 +44,7 @@ def _note(access: Access, now: datetime, deployment: Deployment, kind: str, comm
     actor = access.actor
     said = {"actor_kind": actor.kind, "actor_name": actor.name, "comment": comment, "decided_at": now}
     deployment.decisions.update_or_create(actor_id=actor.id, kind=kind, defaults=said)
-    about = {"environment": deployment.environment, "run": deployment.run_id, "commit": deployment.git_commit}
+    about = announcing.about(deployment)
     audit.record(access, f"deployment.{kind}", deployment.id, deployment.project, **about, comment=comment)
 
 

@@ -47,6 +47,15 @@ def read(end: LogEnd, after: int) -> Excerpt:
     return next(_excerpts(end, after))
 
 
+def in_blocks(end: LogEnd, after: int) -> Iterator[list[bytes]]:
+    """The JSON of each event from there to the end."""
+    excerpts = _excerpts(end, after)
+    while after < end.seq:
+        excerpt = next(excerpts)
+        yield excerpt.joined.split(queries.EVENT_SEPARATOR)
+        after = excerpt.through
+
+
 def _excerpts(end: LogEnd, after: int) -> Iterator[Excerpt]:
     last_events: dict[int, str] = {}
     while True:

@@ -70,6 +70,7 @@ class Run(models.Model):
     log_chunks = models.BigIntegerField(default=0)
     log_bytes = models.BigIntegerField(default=0)
     unreported = models.BooleanField(db_default=True, help_text="Its deployments lag behind its jobs.")
+    unannounced_from = models.IntegerField(null=True, help_text="Its first event that the audit trail still lacks.")
     retired = models.BooleanField(default=False, help_text="Past its retention, and being removed in batches.")
 
     objects = KeptRuns()

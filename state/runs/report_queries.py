@@ -5,9 +5,42 @@ from datetime import datetime
 from typing import NamedTuple
 
 from orunbase.core import sql
+from state.deployments.models import UNDER_WAY
 
 # Where no index helps, PostgreSQL may test each row against a list by walking it. So a list must be short.
 FEW = 20
+
+
+def with_news(now: datetime, limit: int) -> tuple[set[int], set[int]]:
+    """The runs that need a report now, and the busy ones that only have something to announce."""
+    flagged, new = sql.rows_of_each(
+        [
+            (
+                """SELECT id, running FROM runs_run
+                   WHERE unreported AND unannounced_from IS NOT NULL AND NOT retired LIMIT %s""",
+                (limit,),
+            ),
+            (
+                "SELECT run_key FROM deployments_deployment WHERE review_at <= %s AND reported_at IS NULL LIMIT %s",
+                (now, limit),
+            ),
+        ]
+    )
+    for_report = {run for run, running in flagged if not running} | {run for (run,) in new}
+    return for_report, {run for run, _ in flagged} - for_report
+
+
+def busy_with_several_deployments() -> list[sql.Row]:
+    """Rows of an unreported run's key, its number of jobs, and when it was last reported, in order of that."""
+    # CROSS JOIN keeps SQLite to this order, which starts from the few that are marked.
+    return sql.rows(
+        f"""SELECT r.id, r.queued + r.running + r.succeeded + r.failed,
+                   min(coalesce(d.reported_at, d.created_at)) AS "reported [datetime]"
+            FROM runs_run r CROSS JOIN deployments_deployment d
+            WHERE r.unreported AND r.running > 0 AND NOT r.retired
+              AND d.run_key = r.id AND d.status IN {tuple(map(str, UNDER_WAY))}
+            GROUP BY 1, 2 HAVING count(*) > 1 ORDER BY 3"""
+    )
 
 
 class Alike(NamedTuple):

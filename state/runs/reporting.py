@@ -18,14 +18,17 @@ from state.deployments import rules as protection_rules
 from state.deployments.history import Ending
 from state.deployments.models import UNDER_WAY, Deployment, Protection, Status
 from state.deployments.rules import BARRED, PLAN, SUPERSEDED
-from state.runs import barring, changes, deploying, queries, report_queries, rules
+from state.runs import announcing, barring, changes, deploying, queries, report_queries, rules
 from state.runs.models import Run
 from state.runs.report_queries import Alike, JobRow
+from state.runs.rules import RunState
 
 IDLE_AFTER = timedelta(hours=1)
 # An approval can lapse, or its approver leave, with nothing to announce it.
 REVIEW_EVERY = timedelta(minutes=1)
 RUNS_PER_BATCH = 25
+BUSY_RUNS_PER_BATCH = 3
+REST_FOR_A_JOB = timedelta(milliseconds=1)  # between two reports of a busy run, as a report reads every job
 _BEFORE_ANY_JOB = datetime.fromtimestamp(0, UTC)
 
 
@@ -49,6 +52,26 @@ def report_quiet_runs() -> bool:
     return _report_some(Run.objects.filter(running=0), Deployment.objects.all())
 
 
+def report_news() -> bool:
+    """The quicker duty, for what people wait to hear: a run's end, a failed job, and a new run at a gate."""
+    for_report, only_to_announce = report_queries.with_news(clock.now(), RUNS_PER_BATCH)
+    for run_key in for_report:
+        report(run_key)
+    for run_key in only_to_announce:
+        with transaction.atomic():
+            if run := _lock(run_key):
+                announcing.endings(run)
+    return len(for_report) + len(only_to_announce) >= RUNS_PER_BATCH
+
+
+def report_busy_runs() -> None:
+    """A duty. One deployment may have ended while another keeps the run busy. The longest unreported go first."""
+    now, busy = clock.now(), report_queries.busy_with_several_deployments()
+    rested = [run_key for run_key, jobs, reported_at in busy if now - reported_at >= jobs * REST_FOR_A_JOB]
+    for run_key in rested[:BUSY_RUNS_PER_BATCH]:
+        report(run_key)
+
+
 def _report_some(runs: QuerySet[Run], deployments: QuerySet[Deployment]) -> bool:
     # From the few that are marked. The other way round, SQLite reads all of a project's history.
     flagged = Run.with_retired.filter(Exists(runs.filter(pk=OuterRef("pk"))), unreported=True)
@@ -60,24 +83,32 @@ def _report_some(runs: QuerySet[Run], deployments: QuerySet[Deployment]) -> bool
     return RUNS_PER_BATCH in (len(newest), len(for_review))
 
 
+def _lock(run_key: int) -> RunState | None:
+    named = Run.objects.filter(pk=run_key, organization__deleted_at=None).values_list("project", "ulid").first()
+    return queries.lock_run(*named) if named else None
+
+
 @transaction.atomic
 def report(run_key: int) -> None:
-    named = Run.objects.filter(pk=run_key, organization__deleted_at=None).values_list("project", "ulid").first()
-    run = named and queries.lock_run(*named)
-    if not run:
+    if not (run := _lock(run_key)):
         Deployment.objects.filter(run_key=run_key).update(review_at=None)
         Deployment.objects.filter(run_key=run_key, status__in=UNDER_WAY).update(status=Status.IDLE)
     else:
+        is_old_news = not run.starter_key and run.finished_at  # it ended under release 0.1.0
         run.starter_key = run.starter_key or deploying.adopt(run.id)
-        _report(changes.Change(run, SERVER, sql.now()))
+        changed = _report(changes.Change(run, SERVER, sql.now()))
+        announcing.endings(run)
+        announcing.new_statuses([] if is_old_news else changed)
     Run.with_retired.filter(pk=run_key).update(unreported=False)
 
 
-def _report(change: changes.Change) -> None:
+def _report(change: changes.Change) -> list[Deployment]:
+    """Returns those whose status has changed."""
     run, now = change.run, change.now
     deployments = list(Deployment.objects.filter(run_key=run.id).order_by("environment").select_for_update(no_key=True))
     if not deployments:
-        return
+        return []
+    before = {each.id: each.status for each in deployments}
     protections = protection_rules.protections_of(run.project_id) if run.may_be_gated else {}
     _fail_what_is_superseded(change, deployments, protections)
 
@@ -103,6 +134,7 @@ def _report(change: changes.Change) -> None:
     history.record_endings(run.project_id, endings)
     for succeeded in {each.deployment_id for each in endings if each.deployment_id and each.environment in protections}:
         turns.credit_what_is_live(succeeded)
+    return [each for each in deployments if each.status != before[each.id]]
 
 
 def _fail_what_is_superseded(

@@ -37,6 +37,7 @@ class RunState:
     succeeded: int
     failed: int
     seq: int
+    unannounced_from: int | None
 
     def copy(self) -> "RunState":
         return RunState(*_run_values(self))
