@@ -34,6 +34,9 @@ class State(models.Model):
     locker_token_id = models.BigIntegerField(null=True)
     lock_run_id = models.CharField(max_length=26, default="", db_default="")
     lock_job_id = models.CharField(max_length=256, default="", db_default="")
+    dead_lock_id = models.CharField(
+        max_length=MAX_NAME_LENGTH, default="", db_default="", help_text="The last lock that outlived its job."
+    )
 
     objects = StateQuerySet.as_manager()
 
