@@ -7,6 +7,7 @@ from django.urls import include, path
 from catalog import urls as catalog
 from links import urls as links
 from orunbase.console import urls as console
+from orunbase.outbox import urls as outbox
 from orunbase.signin import urls as signin
 from orunbase.workspaces import urls as workspaces
 from state.environments import urls as environments
@@ -20,7 +21,7 @@ from state.tfstate import urls as tfstate
 from state.usage import urls as usage
 
 # Django tries routes in order, so the busiest apps come first.
-_APPS = (runs, secrets, objects, tfstate, catalog, gc, usage, environments, policies, workspaces, signin, links)
+_APPS = (runs, secrets, objects, tfstate, catalog, gc, usage, environments, policies, workspaces, signin, links, outbox)
 
 
 def _routes(place: str) -> list[Any]:

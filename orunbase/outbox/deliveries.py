@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import AuditEntry
@@ -15,10 +14,6 @@ from orunbase.outbox.models import Delivery, Endpoint, Status
 
 def no_delivery() -> errors.ApiError:
     return errors.not_found("There is no such delivery.")
-
-
-def visible_to(access: Access) -> QuerySet[Delivery]:
-    return Delivery.objects.filter(endpoint__in=endpoints.visible_to(access))
 
 
 def _lock_active(access: Access, endpoint: Endpoint) -> None:

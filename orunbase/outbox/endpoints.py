@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from orunbase.accounts import audit, organizations, slugs
 from orunbase.accounts.access import SERVER, Access
@@ -28,10 +27,6 @@ def no_endpoint() -> errors.ApiError:
     return errors.not_found("There is no such webhook endpoint.")
 
 
-def visible_to(access: Access) -> QuerySet[Endpoint]:
-    return access.narrow(access.organization.webhook_endpoints.filter(deleted_at=None), action=MANAGE)
-
-
 def _require(access: Access, project: Project | None) -> None:
     if project:
         access.require(MANAGE, project)
@@ -49,8 +44,8 @@ def lock(access: Access, endpoint: Endpoint) -> None:
 
 
 def record(access: Access, action: str, endpoint: Endpoint, **details: Any) -> AuditEntry:
+    details["id"] = endpoint.id
     entry = audit.entry(access.actor, access.organization, action, str(endpoint), endpoint.project, **details)
-    entry.details["id"] = endpoint.id
     entry.save()
     return entry
 

@@ -14,10 +14,11 @@ _MAX_LENGTH = 64
 
 def checked(typed: str, field: str = "eventType") -> str:
     pattern = typed.strip().lower()
+    if pattern.startswith(("run.", "job.")):  # `orun mcp` suggests run.completed
+        pattern = f"state.{pattern}"
     if len(pattern) > _MAX_LENGTH or not _PATTERN.fullmatch(pattern):
         raise errors.invalid(field, "Must be a type such as state.run.failed, a prefix such as deployment.*, or *.")
-    # `orun mcp` suggests run.completed.
-    return f"state.{pattern}" if pattern.startswith(("run.", "job.")) else pattern
+    return pattern
 
 
 def matches(pattern: str, event_type: str) -> bool:

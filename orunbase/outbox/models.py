@@ -95,6 +95,7 @@ class Delivery(Outgoing):
     class Meta:
         verbose_name_plural = "deliveries"
         indexes = (
+            models.Index(fields=["created_at", "id"], name="delivery_feed"),
             models.Index(fields=["endpoint", "created_at", "id"], name="delivery_by_endpoint"),
             models.Index(
                 fields=["endpoint", "status", "due_at"], condition=models.Q(due_at__isnull=False), name="delivery_due"

@@ -1,7 +1,6 @@
 """Which events an endpoint gets."""
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Project
@@ -14,10 +13,6 @@ MAX_SUBSCRIPTIONS = 100  # of an endpoint
 
 def no_subscription() -> errors.ApiError:
     return errors.not_found("There is no such webhook subscription.")
-
-
-def visible_to(access: Access) -> QuerySet[Subscription]:
-    return Subscription.objects.filter(endpoint__in=endpoints.visible_to(access))
 
 
 def _record(access: Access, action: str, subscription: Subscription) -> int:

@@ -43,7 +43,7 @@ class DescribedSchema(AutoSchema):
         return [tag.name]
 
     def get_operation_id(self) -> str:
-        rung = re.findall(r"(\w+)s/\{\w+\}/config", self.path)
+        rung = re.findall(r"(\w+)s/\{\w+\}/(?:config|webhooks)", self.path)
         return "_".join([type(self.view).__name__, self.view.action, *rung])
 
     def get_summary(self) -> str:

@@ -39,6 +39,7 @@ def test_generated_requests_get_a_documented_answer_and_never_a_500(server, live
         # With only made-up names, nearly every request would end at a 404.
         case.path_parameters |= {name: real[name] for name in list(case.path_parameters) if name != odd_segment}
         _do_not_wait(case)
+        _keep_the_webhooks_url(case)
         response = case.call(server.url, headers={"Authorization": f"Bearer {api.token}"})
         assert response.status_code < 500, response.text
         case.validate_response(response, checks=checks)
@@ -53,3 +54,9 @@ def _do_not_wait(case):
     for part in (case.query, case.body):
         if isinstance(part, dict) and str(part.get("wait")).removesuffix("s").replace(".", "").isdigit():
             part["wait"] = 0
+
+
+def _keep_the_webhooks_url(case):
+    """A later case has the server post to it, which must never be a host that was made up."""
+    if case.method == "PATCH" and isinstance(case.body, dict) and "http" in str(case.body.get("url")).lower():
+        del case.body["url"]

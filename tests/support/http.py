@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import httpx
 from django.test import Client
 
+from orunbase.api.waiting import Wait
 from orunbase.core.errors import NotYet
 from tests.support import contract
 
@@ -29,8 +30,12 @@ class InProcess(httpx.BaseTransport):
         if isinstance(refusal := getattr(response, "refusal", None), NotYet):  # as the server's handler does
             wait([refusal.answer], refusal.seconds)
             return self.handle_request(request)
+        match = response.wsgi_request.resolver_match
+        if isinstance(response, Wait) and not response.content:  # nothing can change here, so its time is up at once
+            request_id, response = response["X-Request-Id"], response.resume(None)
+            response["X-Request-Id"] = request_id
         reply = httpx.Response(response.status_code, headers=list(response.items()), content=response.getvalue())
-        contract.check(response.wsgi_request.resolver_match, request.method, reply)
+        contract.check(match, request.method, reply)
         return reply
 
 

@@ -59,7 +59,7 @@ def stored_models():
     return [model for model in apps.get_models() if not model._meta.proxy]
 
 
-def everything_stored(ignoring=("last_used_at", "last_seen_at", "reported_at", "review_at")):
+def everything_stored(ignoring=("last_used_at", "last_seen_at", "reported_at", "review_at", "unsent")):
     """Every row of every table, to compare before and after."""
     stored = {}
     for model in stored_models():

@@ -69,7 +69,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 'verbose_name_plural': 'deliveries',
-                'indexes': [models.Index(fields=['endpoint', 'created_at', 'id'], name='delivery_by_endpoint'), models.Index(condition=models.Q(('due_at__isnull', False)), fields=['endpoint', 'status', 'due_at'], name='delivery_due')],
+                'indexes': [models.Index(fields=['created_at', 'id'], name='delivery_feed'), models.Index(fields=['endpoint', 'created_at', 'id'], name='delivery_by_endpoint'), models.Index(condition=models.Q(('due_at__isnull', False)), fields=['endpoint', 'status', 'due_at'], name='delivery_due')],
             },
         ),
     ]
