@@ -19,10 +19,10 @@ from orunbase.core import clock
 NOTHING = SafeString('<span class="ob-subtle">—</span>')
 
 _TONES = {
-    "good": ("✓", ("succeeded", "memoized", "live", "active", "current", "added", "approved", "verified")),
+    "good": ("✓", ("succeeded", "memoized", "live", "active", "current", "added", "approved", "verified", "success")),
     "bad": ("✕", ("failed", "timed_out", "dead", "rejected", "removed", "unreadable")),
     "busy": ("▶", ("running", "claimed", "changed")),
-    "wary": ("!", ("stale", "locked", "skipped", "unverified", "unguarded")),
+    "wary": ("!", ("stale", "locked", "skipped", "unverified", "unguarded", "retrying")),
     "over": ("⊘", ("canceled", "revoked", "expired", "disabled", "deleted", "superseded")),
 }
 _LOOKS = {word: (tone, sign) for tone, (sign, words) in _TONES.items() for word in words}

@@ -1,0 +1,3 @@
+from orunbase.outbox.admin import deliveries, endpoints, subscriptions
+
+__all__ = ["deliveries", "endpoints", "subscriptions"]
