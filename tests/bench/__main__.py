@@ -38,6 +38,7 @@ from tests.bench.cases import (
     slow_disk,
     soak,
     waiting,
+    webhooks,
     year,
 )
 from tests.bench.sizes import CONNECTIONS, TINY, Sizes
@@ -75,6 +76,9 @@ CASES = {
     "large-object": large.one_object,
     "s3-join": outside.join,
     "hanging": outside.hanging,
+    "webhook-latency": webhooks.latency,
+    "webhook-hangs": webhooks.beside_hangs,
+    "webhook-trips": webhooks.round_trips,
     "catalog": large.catalog,
     "gc": large.collection,
     "console": console.pages,
