@@ -1,5 +1,6 @@
 """What is sent, to whom, and how often."""
 
+import re
 import time
 from datetime import datetime, timedelta
 
@@ -15,6 +16,7 @@ from orunbase.outbox.models import Delivery, Endpoint
 from orunbase.outbox.sender import NARROWEST, Sender
 from tests.outbox.helpers import Hook, happen, make_due, settle
 from tests.support.http import data, error
+from tests.support.installation import MANAGE
 from tests.support.programs import eventually
 from tests.support.receiver import HANG, HANG_UP
 
@@ -122,7 +124,7 @@ def test_what_waits_for_an_endpoint_that_has_ended_is_not_sent(acme, receiver, s
     happen(acme)
     fan_out.some()
     if end == "organization deleted":
-        organizations.delete(acme.access, "acme")
+        organizations.delete(acme.access)
     else:
         data(hook.post("disable") if end == "disabled" else acme.api.delete(hook.path))
     settle(sender)
@@ -187,3 +189,15 @@ def test_an_idle_sender_only_reads_and_loads_no_client(acme, sender):
         sender.work()
     assert [query["sql"].split()[0] for query in queries] == ["SELECT", "WITH"]
     assert "poster" not in vars(sender)
+
+
+@pytest.mark.one_database
+def test_the_manuals_check_tells_a_genuine_delivery(acme, receiver, sender):
+    exec(re.search(r"```python\n(.*?)```", (MANAGE.parent / "docs/webhooks.md").read_text(), re.DOTALL)[1], code := {})
+    hook = Hook(acme, receiver.url, "project.*")
+    too_old, old, new = (data(hook.post("rotate-secret"))["secret"] for _ in range(3))
+    happen(acme)
+    settle(sender)
+    [(_, headers, body)] = receiver.got
+    cases = [*((secret, headers, body) for secret in (new, old, too_old)), (new, headers, b"{}"), (new, {}, body)]
+    assert [code["is_genuine"](*case) for case in cases] == [True, True, False, False, False]
