@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
 from django.db.models import F, prefetch_related_objects
@@ -148,7 +148,8 @@ def _outcome_of(future: "Future[Outcome]", delivery: Delivery) -> Outcome:
 
 def _store(outcomes: list[tuple[Delivery, Outcome]]) -> None:
     with transaction.atomic():
-        now, results = sql.now(), []
+        now = sql.now()
+        results: list[tuple[Delivery, dict[str, Any]]] = []
         for delivery, outcome in outcomes:
             columns = tries.result(delivery, outcome.failure, now, is_last=delivery.event_type == event_types.TESTED)
             results.append((delivery, columns | {"http_status": outcome.http_status}))

@@ -37,10 +37,11 @@ class WebhookEndpoints(WebhookView):
     @endpoint(MANAGE)
     def create(self, request: Request) -> HttpResponse:
         body = self.valid_body(serializers.NewWebhookEndpointSerializer)
-        project = self.project_in_body(body["project"])
+        fields = dict(body)
+        project = self.project_in_body(fields.pop("project"))
 
         def change() -> idempotency.Result:
-            row = endpoints.create(self.access, **body | {"project": project})
+            row = endpoints.create(self.access, project, **fields)
             return {"endpoint": present(WebhookEndpointSerializer, row), "id": row.id}  # where `orun mcp` reads it
 
         return envelope(idempotency.once(self, body, change), 201)
