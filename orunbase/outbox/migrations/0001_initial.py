@@ -11,7 +11,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ('accounts', '0008_unsent_entries'),
+        ('accounts', '0009_unsent_entries'),
     ]
 
     operations = [

@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('accounts', '0007_quotas'),
+        ('accounts', '0008_ended_invitations'),
     ]
 
     operations = [
