@@ -10,7 +10,6 @@ from orunbase.accounts.models import AuditEntry, Membership, Organization, Token
 from orunbase.accounts.policy import Role
 from orunbase.core import clock, errors
 
-MAX_RETENTION_DAYS = 36500
 DELETED = "organization.deleted"
 
 
@@ -71,16 +70,6 @@ def rename(access: Access, name: str) -> None:
     access.organization.name = slugs.checked_name(name)
     access.organization.save(update_fields=["name"])
     audit.record(access, "organization.renamed", access.organization.slug, name=access.organization.name)
-
-
-@transaction.atomic
-def set_run_retention(access: Access, days: int | None) -> None:
-    access.require_everywhere("organization.update")
-    if days is not None and not 1 <= days <= MAX_RETENTION_DAYS:
-        raise errors.invalid("run_retention_days", f"Must be from 1 to {MAX_RETENTION_DAYS} days.")
-    access.organization.run_retention_days = days
-    access.organization.save(update_fields=["run_retention_days"])
-    audit.record(access, "organization.retention_set", access.organization.slug, days=days)
 
 
 @transaction.atomic

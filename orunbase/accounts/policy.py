@@ -60,6 +60,7 @@ _ADMINISTER = IN_A_PROJECT | {
 _OWN = _ADMINISTER | {
     "organization.owner.write",
     "organization.delete",
+    "organization.audit_retention.write",
     "organization.group_mapping.manage",
     "organization.sign_in_rules.write",
 }

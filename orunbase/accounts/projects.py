@@ -8,7 +8,7 @@ from django.db.models import Q
 from orunbase.accounts import audit, slugs
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import MAX_CLAIM_WAIT_SECONDS, Environment, Organization, Project
-from orunbase.core import errors
+from orunbase.core import clock, errors
 
 FIRST_ENVIRONMENTS = ("dev", "staging", "production")
 
@@ -32,7 +32,8 @@ def create(access: Access, *, name: str, slug: str | None = None) -> Project:
     try:
         project = Project.objects.create(organization=access.organization, slug=slug, name=slugs.checked_name(name))
     except IntegrityError:
-        raise errors.conflict(f"{access.organization} already has a project {slug!r}. Choose another slug.") from None
+        message = f"{access.organization} already has a project {slug!r}, active or archived. Choose another slug."
+        raise errors.conflict(message) from None
     register_environments(project, FIRST_ENVIRONMENTS)
     audit.record(access, "project.created", slug, project)
     return project
@@ -41,8 +42,8 @@ def create(access: Access, *, name: str, slug: str | None = None) -> Project:
 @transaction.atomic
 def rename(access: Access, project: Project, name: str) -> None:
     access.require("project.update", project)
-    project.name = slugs.checked_name(name)
-    project.save(update_fields=["name"])
+    project.name, project.changed_at = slugs.checked_name(name), clock.now()
+    project.save(update_fields=["name", "changed_at"])
     audit.record(access, "project.renamed", project.slug, project, name=project.name)
 
 
@@ -50,7 +51,9 @@ def rename(access: Access, project: Project, name: str) -> None:
 def set_restricted(access: Access, project: Project, restricted: bool) -> None:
     access.require("project.update", project)
     project.restricted = restricted
-    if Project.objects.filter(pk=project.pk).exclude(restricted=restricted).update(restricted=restricted):
+    row, now = Project.objects.filter(pk=project.pk).exclude(restricted=restricted), clock.now()
+    if row.update(restricted=restricted, changed_at=now):
+        project.changed_at = now
         audit.record(access, "project.restricted" if restricted else "project.unrestricted", project.slug, project)
 
 
@@ -59,8 +62,8 @@ def set_claim_wait(access: Access, project: Project, seconds: int) -> None:
     access.require("project.update", project)
     if not 0 <= seconds <= MAX_CLAIM_WAIT_SECONDS:
         raise errors.invalid("claim_wait_seconds", f"Must be from 0 to {MAX_CLAIM_WAIT_SECONDS} seconds.")
-    project.claim_wait_seconds = seconds
-    project.save(update_fields=["claim_wait_seconds"])
+    project.claim_wait_seconds, project.changed_at = seconds, clock.now()
+    project.save(update_fields=["claim_wait_seconds", "changed_at"])
     audit.record(access, "project.claim_wait_set", project.slug, project, seconds=seconds)
 
 
@@ -94,7 +97,7 @@ def create_environment(access: Access, project: Project, *, name: str, slug: str
     try:
         environment = Environment.objects.create(project=project, slug=slug, name=name)
     except IntegrityError:
-        raise errors.conflict(f"{project} already has an environment {slug!r}.") from None
+        raise errors.conflict(f"{project} already has an environment {slug!r}, active or archived.") from None
     audit.record(access, "environment.created", slug, project)
     return environment
 

@@ -20,8 +20,9 @@ READ = "state.run.read"
 def _connecting(request: HttpRequest, visitor: Visitor) -> list[Section]:
     projects = visitor.projects(READ)
     worked_in = visitor.narrow(Run.objects.order_by("-created_at", "-id"), READ).values_list("project_id", flat=True)
-    project = projects.filter(pk=request.GET.get("project") or worked_in.first()).first()
-    project = project or projects.order_by("created_at").last()
+    asked, active = request.GET.get("project"), projects.filter(archived_at=None)
+    project = (projects.filter(pk=asked) if asked else active.filter(pk=worked_in.first() or "")).first()
+    project = project or active.order_by("created_at").last()
     if project is None:
         model = Project if visitor.organizations(READ).exists() else Organization
         return [
@@ -35,7 +36,7 @@ def _connecting(request: HttpRequest, visitor: Visitor) -> list[Section]:
         "terraform": 'With backend "http" {} in the configuration. The address ends in COMPONENT/ENVIRONMENT.',
         "records": "The key needs record scopes. The preset for agents gives them.",
     }
-    choices = list(projects)
+    choices = [each for each in projects if each == project or not each.archived_at]
     picker = [Drawn("", "console/project_picker.html", {"projects": choices, "chosen": project})] * (len(choices) > 1)
     return [
         *picker,

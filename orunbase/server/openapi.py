@@ -14,7 +14,11 @@ from orunbase.api.shapes import JSON, Description, Media, Shape, Tag, to_schema
 from orunbase.api.views import ANY_TOKEN, PUBLIC
 
 _tags_in_use: set[Tag] = set()
-_SEGMENTS = {"org": "An organization's id, slug or workspace ref.", "project": "A project's id or slug."}
+_SEGMENTS = {
+    "org": "An organization's id, slug or workspace ref.",
+    "project": "A project's id or slug.",
+    "run_id": "A run's id, or its --exec-id.",
+}
 
 
 class DescribedSchema(AutoSchema):

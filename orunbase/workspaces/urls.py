@@ -6,6 +6,8 @@ from orunbase.workspaces.invitation_views import Acceptance, Invitations
 from orunbase.workspaces.key_views import ApiKeys
 from orunbase.workspaces.member_views import EffectiveAccess, Members, Teams
 
+_ONE = {"get": "retrieve", "patch": "partial_update", "delete": "destroy"}
+
 organization = [
     path("members", Members.as_view({"get": "list"})),
     path("members/<member_id>", Members.as_view({"patch": "partial_update", "delete": "destroy"})),
@@ -24,7 +26,8 @@ api = [
     path("organizations", views.Organizations.as_view({"get": "list", "post": "create"})),
     path("organizations/<org>", views.OneOrganization.as_view({"get": "retrieve"})),
     path("organizations/<org>/projects", views.Projects.as_view({"get": "list", "post": "create"})),
-    path("organizations/<org>/projects/<project>", views.OneProject.as_view({"patch": "partial_update"})),
+    path("organizations/<org>/projects/<project>", views.OneProject.as_view(_ONE)),
+    path("organizations/<org>/projects/<project>/environments/<environment>", views.NamedEnvironment.as_view(_ONE)),
     path("organizations/<org>/projects/<project>/members", views.ProjectMembers.as_view({"get": "list"})),
     path(
         "organizations/<org>/projects/<project>/members/<email>",

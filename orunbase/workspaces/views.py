@@ -2,12 +2,13 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.utils.module_loading import import_string
 from rest_framework.request import Request
 
-from orunbase.accounts import authentication, organizations, project_roles, projects
-from orunbase.accounts.models import Organization
+from orunbase.accounts import archiving, authentication, organizations, project_roles, projects
+from orunbase.accounts.models import Environment, Organization
 from orunbase.api import idempotency, paging
 from orunbase.api.fields import present
 from orunbase.api.replies import envelope
@@ -21,8 +22,10 @@ from orunbase.api.shapes import (
 )
 from orunbase.api.tenant_views import OrganizationView, ProjectView, TokenView
 from orunbase.api.views import ANY_TOKEN, endpoint
+from orunbase.core import errors
 from orunbase.workspaces.serializers import (
-    NamedSerializer,
+    EnvironmentChangeSerializer,
+    EnvironmentSerializer,
     NewNamedSerializer,
     OrganizationSerializer,
     ProjectChangeSerializer,
@@ -33,6 +36,7 @@ from orunbase.workspaces.serializers import (
 
 ORGANIZATIONS = Tag("Organizations", position=70)
 _MEMBER = enveloped(member=ProjectMemberSerializer)
+_PROJECT, _ENVIRONMENT = enveloped(project=ProjectSerializer), enveloped(environment=EnvironmentSerializer)
 
 
 def _creation(name: str, serializer: Any, **more: Any) -> Decorator:
@@ -40,8 +44,15 @@ def _creation(name: str, serializer: Any, **more: Any) -> Decorator:
     return described(f"Create the {name}", enveloped({name: serializer}), (201,), NewNamedSerializer, **more)
 
 
-def _listing(name: str, serializer: Any) -> Decorator:
-    return described(f"The {name}, by slug", enveloped({name: [serializer]}), query=page_query())
+def _listing(name: str, serializer: Any, **query: Any) -> Decorator:
+    return described(f"The {name}, by slug", enveloped({name: [serializer]}), query=page_query() | query)
+
+
+def _unless_archived(request: Request, rows: QuerySet[Any]) -> QuerySet[Any]:
+    wanted = request.query_params.get("includeArchived", "").lower()
+    if wanted not in ("", "true", "false"):
+        raise errors.invalid("includeArchived", "Must be true or false.")
+    return rows if wanted == "true" else rows.filter(archived_at=None)
 
 
 class Organizations(TokenView):
@@ -82,14 +93,17 @@ class Projects(OrganizationView):
         secret = self.secret_of(self.request._request)
         if self.action == "list" and authentication.is_jwt(secret):
             self.visible = import_string(settings.JWT_PROJECTS)(secret, self.organization_reference)
+            self.is_bound = True
         else:
             super().check_access()
-            self.visible = self.access.projects()
+            self.visible, self.is_bound = self.access.projects(), bool(self.access.only_project_id)
 
-    @_listing("projects", ProjectSerializer)
+    @_listing("projects", ProjectSerializer, includeArchived=bool)
     @endpoint("project.list")
     def list(self, request: Request) -> HttpResponse:
-        return paging.by_slug(request.query_params, self.visible, "projects", ProjectSerializer)
+        # The CLI would tell a project's own CI that it does not exist, and the lanes under way could not go on.
+        listed = self.visible if self.is_bound else _unless_archived(request, self.visible)
+        return paging.by_slug(request.query_params, listed, "projects", ProjectSerializer)
 
     @_creation("project", ProjectSerializer, headers=idempotency.HEADERS)
     @endpoint("project.create")
@@ -105,9 +119,14 @@ class Projects(OrganizationView):
 class OneProject(ProjectView):
     tag = ORGANIZATIONS
 
+    @described("One project", _PROJECT)
+    @endpoint("project.read")
+    def retrieve(self, request: Request) -> HttpResponse:
+        return self._reply()
+
     @described(
-        "Rename a project, or restrict it",
-        enveloped(project=ProjectSerializer),
+        "Rename, restrict, archive or restore a project",
+        _PROJECT,
         body=ProjectChangeSerializer,
         example={"restricted": True},
     )
@@ -119,6 +138,18 @@ class OneProject(ProjectView):
                 projects.rename(self.access, self.project, body["name"])
             if body["restricted"] is not None:
                 projects.set_restricted(self.access, self.project, body["restricted"])
+            if body["archived"] is not None:
+                archiving.set_archived(self.access, self.project, body["archived"])
+        return self._reply()
+
+    @described("Archive a project", _PROJECT)
+    @endpoint(archiving.WRITE)
+    def destroy(self, request: Request) -> HttpResponse:
+        archiving.set_archived(self.access, self.project, True)
+        return self._reply()
+
+    def _reply(self) -> HttpResponse:
+        self.project.refresh_from_db(fields=["created_at", "changed_at", "archived_at"])
         return envelope({"project": present(ProjectSerializer, self.project)})
 
 
@@ -147,18 +178,49 @@ class ProjectMembers(ProjectView):
 class Environments(ProjectView):
     tag = ORGANIZATIONS
 
-    @_listing("environments", NamedSerializer)
+    @_listing("environments", EnvironmentSerializer, includeArchived=bool)
     @endpoint("environment.read")
     def list(self, request: Request) -> HttpResponse:
-        return paging.by_slug(request.query_params, self.project.environments.all(), "environments", NamedSerializer)
+        listed = _unless_archived(request, self.project.environments.all())
+        return paging.by_slug(request.query_params, listed, "environments", EnvironmentSerializer)
 
-    @_creation("environment", NamedSerializer, headers=idempotency.HEADERS)
+    @_creation("environment", EnvironmentSerializer, headers=idempotency.HEADERS)
     @endpoint("environment.create")
     def create(self, request: Request) -> HttpResponse:
         body = self.valid_body(NewNamedSerializer)
 
         def change() -> idempotency.Result:
             environment = projects.create_environment(self.access, self.project, **body)
-            return {"environment": present(NamedSerializer, environment)}
+            return {"environment": present(EnvironmentSerializer, environment)}
 
         return envelope(idempotency.once(self, body, change), 201)
+
+
+class NamedEnvironment(ProjectView):
+    tag = ORGANIZATIONS
+
+    @described("One environment", _ENVIRONMENT)
+    @endpoint("environment.read")
+    def retrieve(self, request: Request, environment: str) -> HttpResponse:
+        return self._reply(self._named(environment))
+
+    @described("Archive or restore it", _ENVIRONMENT, body=EnvironmentChangeSerializer, example={"archived": False})
+    @endpoint(archiving.WRITE)
+    def partial_update(self, request: Request, environment: str) -> HttpResponse:
+        found = self._named(environment)
+        archiving.set_archived(self.access, found, **self.valid_body(EnvironmentChangeSerializer))
+        return self._reply(found)
+
+    @described("Archive an environment", _ENVIRONMENT)
+    @endpoint(archiving.WRITE)
+    def destroy(self, request: Request, environment: str) -> HttpResponse:
+        archiving.set_archived(self.access, found := self._named(environment), True)
+        return self._reply(found)
+
+    def _named(self, reference: str) -> Environment:
+        if found := projects.find_environment(self.project, reference):
+            return found
+        raise errors.not_found("This project has no such environment.")
+
+    def _reply(self, environment: Environment) -> HttpResponse:
+        return envelope({"environment": present(EnvironmentSerializer, environment)})

@@ -5,6 +5,7 @@ from orunbase.accounts import projects
 from orunbase.accounts.models import Project
 from state.deployments.models import Deployment, Part, Status
 from state.deployments.rules import slug_of
+from state.runs.ids import ids_named
 
 OFTEN = 200
 
@@ -23,8 +24,8 @@ class DeploymentFilter(FilterSet):
     def in_environment(self, deployments: QuerySet[Deployment], _: str, name: str) -> QuerySet[Deployment]:
         return deployments.filter(environment=slug_of(name))
 
-    def of_run(self, deployments: QuerySet[Deployment], _: str, run_id: str) -> QuerySet[Deployment]:
-        return _the_few(deployments, run_id=run_id.upper())
+    def of_run(self, deployments: QuerySet[Deployment], _: str, name: str) -> QuerySet[Deployment]:
+        return _the_few(deployments, run_id__in=ids_named(name))
 
     def with_component(self, deployments: QuerySet[Deployment], _: str, name: str) -> QuerySet[Deployment]:
         """A page of a component that is often deployed lies among the newest. One of any other may lie anywhere."""

@@ -8,7 +8,7 @@ from orunbase.accounts import projects
 from orunbase.accounts.models import Project
 from orunbase.core import errors
 from state.deployments.models import Deployment
-from state.runs.ids import run_id_for
+from state.runs.ids import ids_named
 
 
 def slug(project: Project, reference: str, *, may_be_new: bool = False) -> str:
@@ -24,6 +24,6 @@ def deployments_named(deployments: QuerySet[Deployment], name: str) -> QuerySet[
     """By a deployment's id, its run's id, or that run's --exec-id."""
     if not name.isprintable():
         return deployments.none()
-    named = Q(pk=name.strip()) | Q(run_id__in=[name.strip().upper(), run_id_for(name), run_id_for(name.strip())])
+    named = Q(pk=name.strip()) | Q(run_id__in=ids_named(name))
     # Read first, or SQLite walks the whole list's index, for its order.
     return deployments.filter(pk__in=list(Deployment.objects.filter(named).values_list("pk", flat=True)))

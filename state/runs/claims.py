@@ -93,6 +93,7 @@ def decide(access: Access, claim: Claim, change: Change, job: JobState) -> Grant
         job.memoized, job.result_digest, job.input_hash = True, digest, claim.input_hash
         change.emit("job.memoized", job, resultDigest=digest)
         change.move(job, rules.SUCCEEDED)
+        run.idle_since = change.now  # as if its lease had begun and ended
         change.save()
         return Cached(digest)
     job.runner_id, job.holder_id, job.epochless = claim.runner_id, access.actor.id, claim.epochless

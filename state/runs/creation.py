@@ -11,7 +11,7 @@ from django.db import IntegrityError, transaction
 from django.utils.module_loading import import_string
 
 from links import linking
-from orunbase.accounts import projects, slugs
+from orunbase.accounts import archiving, projects, slugs
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Project
 from orunbase.api import rate_limits
@@ -85,6 +85,7 @@ def _find(project: Project, run_id: str) -> Run | None:
 def _try_to_create(access: Access, project: Project, new: NewRun, jobs: list[PlannedJob]) -> bool:
     """False if another lane was quicker."""
     starter, (environments, components) = Starter.of(access), _places(project, new, jobs)
+    archiving.admit_run(project, () if new.dry_run else components)
     is_large, plan = drafts.is_needed(jobs), store.reach(project.id, new.plan_digest)
     with transaction.atomic():
         if len(jobs) > MANY_JOBS:

@@ -61,6 +61,7 @@ class Run(models.Model):
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
     idle_since = models.DateTimeField(default=clock.now, help_text="When a lease last ended.")
+    idle_at = models.DateTimeField(null=True, help_text="When it turns idle, as last reported. Null if it cannot.")
     queued = models.IntegerField(default=0)
     runnable = models.IntegerField(default=0)
     running = models.IntegerField(default=0)
@@ -94,6 +95,10 @@ class Run(models.Model):
             ),
             models.Index(fields=["id"], condition=models.Q(retired=True), name="run_retired"),
             models.Index(fields=["id"], condition=models.Q(unreported=True), name="run_unreported"),
+            models.Index(fields=["idle_at"], condition=models.Q(idle_at__isnull=False), name="run_by_idleness"),
+            models.Index(
+                fields=["organization", "created_at", "id"], condition=models.Q(idle_at__isnull=False), name="run_left"
+            ),
         )
 
     def __str__(self) -> str:

@@ -18,12 +18,12 @@ from state.deployments import rules as protection_rules
 from state.deployments.history import Ending
 from state.deployments.models import UNDER_WAY, Deployment, Protection, Status
 from state.deployments.rules import BARRED, PLAN, SUPERSEDED
-from state.runs import announcing, barring, changes, deploying, queries, report_queries, rules
+from state.runs import announcing, barring, changes, deploying, idleness, queries, report_queries, rules
+from state.runs.idleness import IDLE_AFTER
 from state.runs.models import Run
 from state.runs.report_queries import Alike, JobRow
 from state.runs.rules import RunState
 
-IDLE_AFTER = timedelta(hours=1)
 # An approval can lapse, or its approver leave, with nothing to announce it.
 REVIEW_EVERY = timedelta(minutes=1)
 RUNS_PER_BATCH = 25
@@ -99,7 +99,7 @@ def report(run_key: int) -> None:
         changed = _report(changes.Change(run, SERVER, sql.now()))
         announcing.endings(run)
         announcing.new_statuses([] if is_old_news else changed)
-    Run.with_retired.filter(pk=run_key).update(unreported=False)
+    Run.with_retired.filter(pk=run_key).update(unreported=False, idle_at=idleness.idle_at(run) if run else None)
 
 
 def _report(change: changes.Change) -> list[Deployment]:

@@ -1,19 +1,19 @@
-"""Removing finished runs that are older than their organization keeps them.
+"""Removing finished and idle runs that are older than their organization keeps them.
 
 A large run cannot be deleted in one short transaction. So a run is first retired, which hides it from every route
 and page, and its rows are then deleted in batches.
 """
 
-from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import CharField, QuerySet
+from django.db.models import CharField, Q, QuerySet
 from django.db.models.functions import Cast
 
+from orunbase.accounts import retention
 from orunbase.accounts.models import Organization
-from orunbase.core import clock, disk
-from state.runs import drafts, reporting
+from orunbase.core import disk
+from state.runs import drafts, idleness, reporting
 from state.runs.models import Edge, Event, Job, LogChunk, Run
 
 RUNS_PER_BATCH = 50
@@ -39,9 +39,9 @@ def remove_all(organization: Organization) -> bool:
 
 
 def _retire_some() -> bool:
-    for organization in Organization.objects.live().exclude(run_retention_days=None):
-        cutoff = clock.now() - timedelta(days=organization.run_retention_days or 0)
-        if _retire(organization.runs.filter(created_at__lt=cutoff, finished_at__lt=cutoff)):
+    for organization, cutoff in retention.cutoffs(retention.RUNS):
+        is_over = Q(finished_at__lt=cutoff) | idleness.since_before(cutoff) & Q(finished_at=None)
+        if _retire(organization.runs.filter(is_over, created_at__lt=cutoff)):
             return True
     return False
 
@@ -52,7 +52,7 @@ def _retire(runs: QuerySet[Run]) -> bool:
         for run_key in runs.filter(pk__in=due, unreported=True).values_list("pk", flat=True):
             reporting.report(run_key)  # its deployments outlive it
         with transaction.atomic():
-            # Through `runs` again, as a retry may have made one of them unfinished since.
+            # Through `runs` again, as a lane may have come back to one of them since.
             runs.filter(pk__in=due).update(retired=True, ulid=Cast("id", CharField()))
     return bool(due)
 

@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import orjson
-from rest_framework.serializers import DictField, ListField, Serializer, ValidationError
+from rest_framework.serializers import DictField, ListField, Serializer, SerializerMethodField, ValidationError
 
 from orunbase.api.fields import (
     OPTIONAL,
@@ -18,7 +18,7 @@ from orunbase.api.fields import (
 )
 from orunbase.api.serializers import CreatorSerializer
 from orunbase.core import clock
-from state.runs import rules
+from state.runs import idleness, rules
 from state.runs.ids import RUN_ID
 from state.runs.models import JobStatus, Run, RunStatus, Source
 
@@ -120,6 +120,7 @@ class RunSerializer(Serializer[Run]):
     projectId = Text(source="project_id")
     environment = TextOrNull()
     status = Choice(RunStatus.values)
+    idle = SerializerMethodField()
     planDigest = Text(source="plan_digest")
     source = Choice(Source.values)  # type: ignore[assignment]
     git = GitSerializer(source="*")
@@ -129,6 +130,9 @@ class RunSerializer(Serializer[Run]):
     startedAt = Timestamp(source="started_at", allow_null=True)
     finishedAt = Timestamp(source="finished_at", allow_null=True)
     jobCounts = JobCountsSerializer(source="*")
+
+    def get_idle(self, run: Run) -> bool:
+        return idleness.is_idle(run)
 
 
 class JobSerializer(Serializer[Any]):

@@ -10,12 +10,12 @@ from orunbase.accounts.access import Access
 from orunbase.ui import cells, menu
 from orunbase.ui.admins import TenantAdmin
 from orunbase.ui.histories import newest_shown
-from orunbase.ui.lists import OrganizationFilter, ReachesProjectFilter, filter_by, is_set
+from orunbase.ui.lists import Filter, OrganizationFilter, ReachesProjectFilter, filter_by, is_set
 from orunbase.ui.operations import Operation
 from orunbase.ui.places import Place, PlaceField
 from orunbase.ui.sections import Code, Facts, Section, Table
 from orunbase.ui.visitor import Visitor
-from state.secrets import managing, wording
+from state.secrets import managing, rotation, wording
 from state.secrets.models import RungKind, Secret, SecretQuerySet
 from state.secrets.rungs import Rung
 
@@ -37,6 +37,11 @@ class ValueField(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
+def _policy_field() -> forms.CharField:
+    help_text = "Such as 90d. Admins are told when a value is older than that. Nothing rotates by itself."
+    return forms.CharField(label="Rotate every", required=False, max_length=255, help_text=help_text)
+
+
 class SetSecret(Operation[Secret]):
     label, action = "Set a secret", managing.WRITE
     aliases = {"secretKey": "key"}
@@ -45,14 +50,18 @@ class SetSecret(Operation[Secret]):
     key = forms.CharField(widget=forms.TextInput({"placeholder": "DATABASE_URL", "spellcheck": "false"}))
     value = ValueField()
     locked = forms.BooleanField(required=False, help_text="It overrides every narrower one. For an organization only.")
+    rotation_policy = _policy_field()
 
     def prepare(self) -> None:
         self.offer_places("rung", depth=3, whole=" (every project)")
 
-    def perform(self, rung: Place, key: str, value: str, locked: bool) -> str:
+    def perform(self, rung: Place, key: str, value: str, locked: bool, rotation_policy: str) -> str:
+        policy = rotation.checked(rotation_policy)
         access = self.visitor.access(rung.organization)
         with wording.refusals_reworded(Rung(*rung), key):
-            secret = managing.create(access, Rung(*rung), key=key, value=value, overridable=not locked)
+            secret = managing.create(
+                access, Rung(*rung), key=key, value=value, rotation_policy=policy, overridable=not locked
+            )
         self.go_on_to(secret)
         return f"{wording.full_name(secret)} is set."
 
@@ -87,6 +96,24 @@ class Rotate(_OnLiveSecret):
         return f"{wording.full_name(self.target)} is at version {self.target.version}."
 
 
+class ChangeRotationPolicy(_OnLiveSecret):
+    label, button = "Rotation policy", "Save"
+
+    rotation_policy = _policy_field()
+
+    @classmethod
+    def applies_to(cls, target: Secret) -> bool:
+        return super().applies_to(target) and not target.owner_id
+
+    def prepare(self) -> None:
+        self.start_from(rotation_policy=self.target.rotation_policy)
+
+    def perform(self, rotation_policy: str) -> str:
+        if "rotation_policy" in self.changed_data:
+            managing.set_rotation_policy(self.access, self.target, rotation_policy)
+        return "The rotation policy is saved."
+
+
 class Reveal(_OnLiveSecret):
     label, action = "Reveal", managing.REVEAL
     is_repeatable = True  # so that each showing is in the audit trail
@@ -116,13 +143,26 @@ class Revoke(_OnLiveSecret):
         return f"{wording.full_name(self.target)} is revoked."
 
 
+class RotationFilter(Filter):
+    title = parameter_name = "rotation"
+    options = (("overdue", "Overdue"),)
+
+    def narrowed(self, rows: QuerySet[Secret], value: str) -> QuerySet[Secret]:
+        return rows.filter(rotation.OVERDUE)
+
+
 @admin.register(Secret)
 class SecretAdmin(TenantAdmin[Secret]):
     tab = menu.Tab(menu.SECRETS)
     title, view_action = "Secrets", managing.READ
     empty_text = "No secret yet. Set one here, or with `orun secrets set`."
     list_display = ("name", "rung", "where", "standing", "version", "changed", "last_used")
-    list_filter = (OrganizationFilter, ReachesProjectFilter, filter_by("rung", RungKind.choices, column="scope"))
+    list_filter = (
+        OrganizationFilter,
+        ReachesProjectFilter,
+        filter_by("rung", RungKind.choices, column="scope"),
+        RotationFilter,
+    )
     search_fields, search_help_text = ("key",), "Key"
     ordering = (
         is_set("revoked_at"),
@@ -134,12 +174,18 @@ class SecretAdmin(TenantAdmin[Secret]):
         "id",
     )
     prefetch = ("organization", "project__organization", "environment")
-    addition, operations = SetSecret, {"rotate": Rotate, "reveal": Reveal, "revoke": Revoke}
+    addition = SetSecret
+    operations = {"rotate": Rotate, "rotation": ChangeRotationPolicy, "reveal": Reveal, "revoke": Revoke}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Secret]:
         secrets = cast(SecretQuerySet, super().get_queryset(request)).visible_to(Visitor.of(request).user.pk)
         locks = Secret.objects.locks().filter(place=OuterRef("organization"), key=OuterRef("key"))
         return secrets.annotate(lock_id=Subquery(locks.exclude(pk=OuterRef("pk")).values("pk")))
+
+    def home_notices(self, request: HttpRequest) -> list[tuple[str, Any]]:
+        count = Visitor.of(request).narrow(Secret.objects.filter(rotation.OVERDUE), managing.WRITE).count()
+        link = cells.anchor(cells.url_of(Secret, rotation="overdue"), cells.counted(count, "secret"))
+        return [("wary", cells.joined(["Overdue for rotation", link], ": "))] if count else []
 
     @admin.display(description="Key")
     def name(self, secret: Secret) -> Any:
@@ -158,7 +204,8 @@ class SecretAdmin(TenantAdmin[Secret]):
             lock = cells.link(Secret(pk=secret.lock_id), "by a locked one")
             status = cells.joined([cells.status("disabled", "overridden"), lock], " ")
         traits = ["locked" * (not secret.overridable), "job output" * secret.is_output]
-        return cells.joined([status, *map(cells.subtle, filter(None, traits))], " ")
+        overdue = rotation.is_overdue(secret) and cells.status("overdue")
+        return cells.joined([status, overdue, *map(cells.subtle, filter(None, traits))], " ")
 
     def changed(self, secret: Secret) -> Any:
         return secret.revoked_at or secret.last_rotated_at or secret.created_at
@@ -168,6 +215,8 @@ class SecretAdmin(TenantAdmin[Secret]):
 
     def detail(self, request: HttpRequest, row: Secret, access: Access) -> list[Section]:
         facts = {"State": self.standing(row), "Rung": self.rung(row), "Where": self.where(row)}
+        if row.rotation_policy:
+            facts |= {"Rotation policy": row.rotation_policy, "Rotation due": rotation.due_at(row)}
         top, buttons = newest_shown(request, row, row.version, LISTED_VERSIONS)
         versions = row.versions.filter(number__lte=top).order_by("-number")[:LISTED_VERSIONS]
         rows = versions.values_list("number", "creator_name", "created_at")

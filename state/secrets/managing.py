@@ -8,7 +8,7 @@ from orunbase.accounts import data_keys, organizations
 from orunbase.accounts.access import Access
 from orunbase.core import clock, errors
 from orunbase.core.errors import ApiError
-from state.secrets import references, trail, values
+from state.secrets import references, rotation, trail, values
 from state.secrets.models import RungKind, Secret
 from state.secrets.rungs import Rung
 
@@ -85,6 +85,17 @@ def rotate(access: Access, secret: Secret, value: str) -> None:
         values.refuse_below_lock(rung, secret.key)
         values.add(cipher, access.actor, secret, value)
         trail.entry(access, "rotated", secret).save()
+
+
+@transaction.atomic
+def set_rotation_policy(access: Access, secret: Secret, policy: str) -> None:
+    _require(access, WRITE, Rung.of(secret))
+    _lock(secret)
+    if secret.revoked_at:
+        raise no_secret()
+    secret.rotation_policy, secret.overdue_version = rotation.checked(policy), 0
+    secret.save(update_fields=["rotation_policy", "overdue_version"])
+    trail.entry(access, "rotation_policy_set", secret, rotation_policy=secret.rotation_policy).save()
 
 
 @transaction.atomic

@@ -41,6 +41,7 @@ class Secret(models.Model):
     display_name = models.CharField(max_length=255, blank=True)
     overridable = models.BooleanField(default=True)
     rotation_policy = models.CharField(max_length=255, blank=True)
+    overdue_version = models.IntegerField(default=0, db_default=0, help_text="The last found to be past the policy.")
     is_output = models.BooleanField(default=False, help_text="A job made it, so any job may write it.")
     version = models.IntegerField(default=0)
     created_at = models.DateTimeField(default=clock.now)

@@ -14,8 +14,9 @@ from orunbase.api.fields import (
     TextOrNull,
     Timestamp,
 )
+from orunbase.core import clock
 from state.runs.serializers import LeaseSerializer
-from state.secrets import references, values
+from state.secrets import references, rotation, values
 from state.secrets.managing import KEY_RULE
 from state.secrets.models import RungKind, Secret, SecretVersion
 from state.secrets.resolution import MAX_REFERENCES, Served
@@ -111,6 +112,7 @@ class SecretSerializer(Serializer[Secret]):
     personal = SerializerMethodField()
     overridable = Flag()
     rotationPolicy = TextOrNull(source="rotation_policy")
+    rotationDueAt = SerializerMethodField()
     lastRotatedAt = Timestamp(source="last_rotated_at", allow_null=True)
     lastUsedAt = Timestamp(source="last_used_at", allow_null=True)
     createdAt = Timestamp(source="created_at")
@@ -120,6 +122,9 @@ class SecretSerializer(Serializer[Secret]):
 
     def get_personal(self, secret: Secret) -> bool:
         return secret.owner_id is not None
+
+    def get_rotationDueAt(self, secret: Secret) -> str | None:
+        return clock.rfc3339(rotation.due_at(secret))
 
 
 class WinnerSerializer(SecretSerializer):

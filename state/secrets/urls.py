@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from state.runs import converters  # noqa: F401
 from state.secrets.views.leased import JobSecrets
 from state.secrets.views.management import Secrets
 
@@ -14,8 +15,8 @@ _secrets = [
 ]
 
 state = [
-    path("runs/<run_id>/secrets/resolve", JobSecrets.as_view({"post": "resolve"})),
-    path("runs/<run_id>/output-secrets", JobSecrets.as_view({"post": "publish"})),
+    path("runs/<run:run_id>/secrets/resolve", JobSecrets.as_view({"post": "resolve"})),
+    path("runs/<run:run_id>/output-secrets", JobSecrets.as_view({"post": "publish"})),
 ]
 organization = [
     path("config/", include(_secrets)),

@@ -163,7 +163,7 @@ class StateAdmin(TenantAdmin[State]):
         return [Facts("", facts | {"Lock": self.lock(row)}), *lock, self._history(request, row, access)]
 
     def _history(self, request: HttpRequest, state: State, access: Access) -> Table:
-        top, buttons = newest_shown(request, state, state.last_number, LISTED_VERSIONS)
+        top, buttons = newest_shown(request, state, state.last_number, LISTED_VERSIONS, state.first_number)
         listed = list(state.versions.without_content().filter(number__lte=top).order_by("-number")[:LISTED_VERSIONS])
         offered = {"compare": "Changes"}
         offered |= {"download": "Download"} if guard.may_read(access, Address.of(state)) else {}
@@ -177,7 +177,8 @@ class StateAdmin(TenantAdmin[State]):
             for version, run in zip(listed, run_links.of_versions(state.project, listed), strict=True)
         ]
         headings = ["Version", "Standing", "Serial", "Resources", "Size", "By", "Run", "Written", "Actions"]
-        return Table("Versions", headings, rows, "Nothing has been written yet.", buttons=buttons)
+        note = f"Retention has removed those before version {state.first_number:,}." * (state.first_number > 1)
+        return Table("Versions", headings, rows, "Nothing has been written yet.", note=note, buttons=buttons)
 
     def _standing(self, state: State, version: Version) -> Any:
         if version.rejection:
@@ -202,7 +203,9 @@ class StateAdmin(TenantAdmin[State]):
         chosen = {"base": before.number if before else 0, "version": after.number, "last": state.last_number}
         part = comparing.Part(number_in(request, "skip") or 0, request.GET.get("resource", ""))
         table = changes_page.table(access, state, before, after, part)
-        return self.subpage(request, state, "Changes", Drawn("", "tfstate/versions.html", chosen), table)
+        is_gone = base is None and after.number == state.first_number > 1
+        gone = notices([("wary", "Retention has removed the version before, so all shows as added.")] * is_gone)
+        return self.subpage(request, state, "Changes", *gone, Drawn("", "tfstate/versions.html", chosen), table)
 
     @row_page
     def download(self, request: HttpRequest, state: State, access: Access) -> HttpResponseBase:

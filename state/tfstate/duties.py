@@ -1,4 +1,5 @@
 from orunbase.core.duties import duty
-from state.tfstate import dead_locks
+from state.tfstate import dead_locks, old_versions
 
 duty(every=15)(dead_locks.announce)
+duty(every=600, outside=True)(old_versions.remove_some)

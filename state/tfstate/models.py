@@ -19,6 +19,7 @@ class State(models.Model):
     component = ByteOrderedField(max_length=MAX_NAME_LENGTH)
     environment = ByteOrderedField(max_length=MAX_NAME_LENGTH)
     current_number = models.IntegerField(null=True, help_text="The version that Terraform reads, if there is one.")
+    first_number = models.IntegerField(default=1, db_default=1, help_text="Retention has removed those before it.")
     last_number = models.IntegerField(default=0, help_text="The newest version, which may be a rejected one.")
     changed_at = models.DateTimeField(null=True, help_text="When it was last written, restored or deleted.")
 

@@ -12,7 +12,7 @@ from state.tfstate.states import Address
 @check("Terraform states", State.objects.all())
 def terraform_state(row: State) -> Iterator[str]:
     numbers = list(row.versions.order_by("number").values_list("number", flat=True))
-    if numbers != [*range(1, row.last_number + 1)] or row.current_number not in (None, *numbers):
+    if numbers != [*range(row.first_number, row.last_number + 1)] or row.current_number not in (None, *numbers):
         yield f"The Terraform state {row} of {row.project.full_name} lacks some of its {row.last_number:,} versions."
 
 

@@ -1,4 +1,4 @@
-"""Reading and changing a state. Every write adds a version, and none is ever removed."""
+"""Reading and changing a state. Every write adds a version, and only retention removes any."""
 
 from dataclasses import asdict
 
@@ -29,7 +29,8 @@ def current(address: Address) -> Version | None:
 def numbered(address: Address, number: int) -> Version:
     version = Version.objects.filter(state__in=address.rows(), number=number).first()
     if version is None:
-        raise errors.not_found(f"{address} has no version {number}.")
+        is_removed = number > 0 and address.rows().filter(first_number__gt=number).exists()
+        raise errors.not_found(f"{address} has no version {number}." + " Retention has removed it." * is_removed)
     return version
 
 

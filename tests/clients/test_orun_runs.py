@@ -1,13 +1,17 @@
+import io
+import json
 import re
 
 import pytest
+from django.core.management import call_command
 
-from orunbase.accounts import projects
+from orunbase.accounts import archiving, projects
 from state.runs.ids import run_id_for
 from state.usage import quotas
 from tests.clients.orun import Orun, output_of
 from tests.runs.helpers import RunClient
 from tests.runs.replay import assert_log_explains
+from tests.runs.test_idleness import leave
 from tests.support.http import data
 from tests.support.programs import eventually
 
@@ -86,3 +90,32 @@ def test_a_run_finishes_past_a_quota_and_the_next_is_told_why(orun, live, quota,
         orun(*orun.run_arguments("first", job))
     assert run_named(live, "first").summary()["status"] == "succeeded"
     assert use in orun(*orun.run_arguments("second"), status=1)
+
+
+def by_exec_id(verb, exec_id):
+    call_command("run", verb, "acme", "bakery", exec_id, "--json", stdout=(output := io.StringIO()))
+    run = json.loads(output.getvalue())
+    return run["status"], run["idle"], run["jobCounts"]["succeeded"]
+
+
+def test_a_filtered_run_turns_idle_and_goes_on_under_its_exec_id(orun, live):
+    orun(*orun.run_arguments("day-1"), "--component", "network")
+    assert by_exec_id("show", "day-1") == ("running", False, 1)
+    leave(run_named(live, "day-1"), hours=2)
+    assert by_exec_id("show", "day-1") == ("running", True, 1)
+    assert "network" in orun("status", "--remote-state", "--exec-id", "day-1")
+    orun(*orun.run_arguments("day-1", IN_ORDER[1]))
+    assert by_exec_id("show", "day-1") == ("running", False, 2)
+    assert by_exec_id("cancel", "day-1") == ("canceled", False, 2)
+
+
+def test_after_archiving_a_run_can_end_and_the_next_is_told_why(orun, live):
+    orun.env["ORUN_TOKEN"] = live.key(project=live.project)
+    orun(*orun.run_arguments("first", IN_ORDER[0]))
+    archiving.set_archived(live.access, live.project.environments.get(slug="staging"), True)
+    assert "staging is archived" in orun(*orun.run_arguments("second"), status=1)
+    archiving.set_archived(live.access, live.project, True)
+    assert "bakery is archived" in orun(*orun.run_arguments("second"), status=1)
+    orun(*orun.run_arguments("first"))
+    assert run_named(live, "first").summary()["status"] == "succeeded"
+    assert "network" in orun("status", "--remote-state", "--exec-id", "first", ORUN_TOKEN=live.key("viewer"))

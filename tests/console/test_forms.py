@@ -33,10 +33,10 @@ def test_a_form_saves_only_what_was_changed_in_it(acme, owner):
     assert saved == (False, False, "refs/heads/main")
 
     Organization.objects.update(run_retention_days=7)
-    first, second = (owner.get(url_of(acme.organization, "settings")) for _ in range(2))
+    first, second = (owner.get(url_of(acme.organization, "retention")) for _ in range(2))
     owner.submit(first, run_retention_days="")
-    owner.submit(second, name="Acme Ltd")
-    assert Organization.objects.values_list("name", "run_retention_days").get() == ("Acme Ltd", None)
+    owner.submit(second, audit_retention_days="90")
+    assert Organization.objects.values_list("audit_retention_days", "run_retention_days").get() == (90, None)
 
 
 def test_a_stale_form_does_not_enable_an_account_again(db):

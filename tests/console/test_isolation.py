@@ -19,6 +19,7 @@ pytestmark = pytest.mark.lengthy
 # No link leads to these with a GET. test_signing_in.py and test_operations.py cover them.
 UNLINKED = {"login", "logout", "password_change_done", "jsi18n", "accounts_token_check", "gc_storage_collect"}
 UNLINKED |= {"accounts_environment_unfreeze"}  # nothing that is seeded is frozen
+UNLINKED |= {"accounts_environment_restore", "accounts_project_restore"}  # or archived
 FILLED = {"name": "x", "slug": "rival", "email": "x@example.com", "role": "owner", "key": "X", "value": "x"}
 FILLED |= {"reason": "x", "version": 1, "grace_days": 0, "remote_url": "https://github.com/x/x", "password": "x" * 12}
 FILLED |= {"claim_wait_seconds": 5, "run_retention_days": 1}

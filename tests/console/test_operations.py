@@ -33,7 +33,8 @@ def test_an_operator_sets_up_an_organization(db):
     operator.post(url_of(Organization, "add"), name="Acme Inc")
     organization = Organization.objects.get(slug="acme-inc")
     assert "Choose another" in operator.post(url_of(Organization, "add"), name="Acme Inc").text
-    operator.post(url_of(organization, "settings"), name="Acme", run_retention_days=30)
+    operator.post(url_of(organization, "settings"), name="Acme")
+    operator.post(url_of(organization, "retention"), run_retention_days=30)
     operator.post(url_of(Project, "add"), organization=organization.id, name="Shop")
     project = organization.projects.get()
     operator.post(url_of(project, "settings"), name="Shop", claim_wait_seconds=20)

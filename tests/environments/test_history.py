@@ -5,7 +5,8 @@ from datetime import timedelta
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from orunbase.accounts import organizations, projects
+from orunbase.accounts import projects
+from orunbase.accounts.retention import RUNS, set_days
 from orunbase.core import clock
 from state.deployments.models import Component, Deployment
 from state.runs import reporting, retention
@@ -100,7 +101,7 @@ def test_an_abandoned_deployment_goes_idle_and_comes_back(acme):
 def test_deployments_outlive_their_runs(acme):
     run = deploy(acme.state)
     run.finish(SHIP)
-    organizations.set_run_retention(acme.access, 1)
+    set_days(acme.access, RUNS, 1)
     long_ago = clock.now() - timedelta(days=2)
     Run.objects.update(created_at=long_ago, finished_at=long_ago)
     while retention.remove_expired():

@@ -1,7 +1,7 @@
 import pytest
 
-from orunbase.accounts import organizations
 from orunbase.accounts.models import AuditEntry
+from orunbase.accounts.retention import RUNS, set_days
 from state.policies.models import Decision, Policy
 from state.runs import retention
 from state.runs.models import Run
@@ -124,7 +124,7 @@ def test_a_decision_outlives_its_run_and_its_policy(acme, admin):
     job, decision = refuse_a_job(acme)
     bare(job.run.complete(job.job))
     age(job.run, 2)
-    organizations.set_run_retention(acme.access, 1)
+    set_days(acme.access, RUNS, 1)
     while retention.remove_expired():
         pass
     admin.submit(admin.get(url_of(in_force(), "delete")))

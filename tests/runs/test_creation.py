@@ -27,6 +27,7 @@ def test_a_new_run_reads_back_whole(acme):
         "orgId": acme.organization.id,
         "projectId": acme.project.id,
         "status": "pending",
+        "idle": False,
         "startedAt": None,
         "finishedAt": None,
         "jobCounts": {"queued": 2, "running": 0, "succeeded": 0, "failed": 0},

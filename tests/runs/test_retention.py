@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from orunbase.accounts import organizations
+from orunbase.accounts.retention import RUNS, set_days
 from orunbase.core import clock
 from state.runs import retention
 from state.runs.models import Edge, Event, Job, LogChunk, Run
@@ -26,7 +26,7 @@ def finished(tenant, size=2):
 
 
 def test_only_finished_runs_past_the_organizations_own_setting_go(acme, rival):
-    organizations.set_run_retention(acme.access, 30)
+    set_days(acme.access, RUNS, 30)
     old = age(finished(acme), 31)
     kept = [age(finished(acme), 29), age(start_run(acme.state, {"a": []}), 99), age(finished(rival), 999)]
     before = [(run.jobs(), run.log()) for run in kept]
@@ -40,7 +40,7 @@ def test_only_finished_runs_past_the_organizations_own_setting_go(acme, rival):
 def test_a_large_run_vanishes_at_once_and_is_removed_in_batches(acme, monkeypatch):
     for name, size in (("CHUNKS_PER_BATCH", 2), ("JOBS_PER_BATCH", 3), ("EVENTS_PER_BATCH", 5)):
         monkeypatch.setattr(retention, name, size)
-    organizations.set_run_retention(acme.access, 1)
+    set_days(acme.access, RUNS, 1)
     run = age(finished(acme, 8), 2)
     assert retention.remove_expired()
     assert data(acme.state.get("/runs"))["runs"] == []
@@ -53,7 +53,7 @@ def test_a_large_run_vanishes_at_once_and_is_removed_in_batches(acme, monkeypatc
 
 def test_a_dense_plans_dependencies_go_in_batches_too(acme, monkeypatch):
     monkeypatch.setattr(retention, "EDGES_PER_BATCH", 10)
-    organizations.set_run_retention(acme.access, 1)
+    set_days(acme.access, RUNS, 1)
     run = start_run(acme.state, {**dict.fromkeys("abcdef", ()), **dict.fromkeys("uvwxyz", tuple("abcdef"))})
     run.cancel()
     age(run, 2)
@@ -61,7 +61,7 @@ def test_a_dense_plans_dependencies_go_in_batches_too(acme, monkeypatch):
 
 
 def test_a_retired_run_is_not_found_by_its_rows_key_on_any_route(acme):
-    organizations.set_run_retention(acme.access, 1)
+    set_days(acme.access, RUNS, 1)
     run = start_run(acme.state, {"a": []})
     run.finish("a", "failed")
     age(run, 2)
@@ -88,7 +88,7 @@ def test_a_retired_runs_lease_does_not_stop_the_sweep(acme, rival):
 
 def test_collection_then_frees_the_plan(acme, settings):
     settings.GC_MIN_GRACE_SECONDS = 0
-    organizations.set_run_retention(acme.access, 1)
+    set_days(acme.access, RUNS, 1)
     plan = f"/objects/{age(finished(acme), 2).summary()['planDigest']}"
 
     def plan_after_collecting():

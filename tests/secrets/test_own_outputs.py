@@ -2,7 +2,7 @@
 
 import pytest
 
-from orunbase.accounts import organizations
+from orunbase.accounts.retention import RUNS, set_days
 from state.runs import retention
 from state.secrets import verification
 from state.secrets.models import Secret
@@ -61,7 +61,7 @@ def test_the_winning_row_is_found_as_usual(acme, ours):
 def test_retention_forgets_with_the_run_and_keeps_the_secret(acme, ours):
     bare(ours.run.complete(ours.job))
     age(ours.run, 2)
-    organizations.set_run_retention(acme.access, 1)
+    set_days(acme.access, RUNS, 1)
     while retention.remove_expired():
         pass
     assert [output.version for output in Secret.objects.get().outputs.all()] == [2]

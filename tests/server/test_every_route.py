@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 from django.db import transaction
 
-from orunbase.accounts import policy, projects
+from orunbase.accounts import archiving, policy, projects
 from orunbase.api.tenant_views import OrganizationView, StateView
 from orunbase.api.views import PUBLIC
 from state.tfstate.views import TerraformView
@@ -75,6 +75,7 @@ def test_another_tenant_gets_404_under_the_victims_url(victim, rival):
 
 def test_another_tenant_finds_nothing_of_the_victims_under_its_own_url(victim, rival):
     projects.rename(rival.access, rival.project, BODY["name"])  # so that the route which renames it changes no row
+    archiving.set_archived(rival.access, rival.project, True)  # nor the one that archives it
     api, before = rival.api, everything_stored()
     with_our_project = [route for route in TENANTED if "project" in route.segments and not is_terraform(route)]
     own_organization = {**victim, "org": rival.organization.id}

@@ -1,4 +1,5 @@
 import secrets
+from datetime import datetime
 
 from django.db import models
 
@@ -31,6 +32,9 @@ class Organization(models.Model):
     run_retention_days = models.PositiveIntegerField(
         null=True, blank=True, help_text="How long finished runs and their logs stay. Empty keeps them for ever."
     )
+    audit_retention_days = models.PositiveIntegerField(null=True, blank=True)
+    delivery_retention_days = models.PositiveIntegerField(null=True, blank=True)
+    tfstate_retention_days = models.PositiveIntegerField(null=True, blank=True)
     requires_factor = models.BooleanField(default=False, db_default=False)
     max_sign_in_hours = models.PositiveIntegerField(null=True, blank=True)
     recent_sign_in_minutes = models.PositiveIntegerField(null=True, blank=True)
@@ -66,7 +70,24 @@ class Membership(models.Model):
         return f"{self.user} in {self.organization}"
 
 
-class Project(models.Model):
+class Archivable(models.Model):
+    created_at = models.DateTimeField(default=clock.now, editable=False)
+    archived_at = models.DateTimeField(null=True, editable=False)
+    changed_at = models.DateTimeField(null=True, editable=False, help_text="Null if it is as it was created.")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def status(self) -> str:
+        return "archived" if self.archived_at else "active"
+
+    @property
+    def updated_at(self) -> datetime:
+        return self.changed_at or self.created_at
+
+
+class Project(Archivable):
     id = PrefixedIdField("prj")
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="projects", db_index=False)
     slug = ByteOrderedField(max_length=63)
@@ -82,7 +103,6 @@ class Project(models.Model):
     api_key_enabled = models.BooleanField("API keys enabled", default=True)
     allowed_ref_pattern = models.CharField(max_length=255, null=True, blank=True)  # noqa: DJ001
     allowed_environments = models.JSONField(null=True, blank=True)
-    created_at = models.DateTimeField(default=clock.now, editable=False)
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["organization", "slug"], name="project_slug"),)
@@ -117,12 +137,11 @@ class ProjectRole(models.Model):
         return role_in_project(self.membership.role, self.role)
 
 
-class Environment(models.Model):
+class Environment(Archivable):
     id = PrefixedIdField("env")
     project = models.ForeignKey(Project, models.CASCADE, related_name="environments", db_index=False)
     slug = ByteOrderedField(max_length=100)
     name = models.CharField(max_length=100)
-    created_at = models.DateTimeField(default=clock.now, editable=False)
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["project", "slug"], name="environment_slug"),)

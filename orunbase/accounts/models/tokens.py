@@ -36,6 +36,8 @@ class Token(models.Model):
     expires_at = models.DateTimeField(null=True, blank=True, db_index=True)
     revoked_at = models.DateTimeField(null=True, editable=False)
     last_used_at = models.DateTimeField(null=True, editable=False)
+    expiry_announced_at = models.DateTimeField(null=True, editable=False)
+    disuse_announced_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         constraints = (

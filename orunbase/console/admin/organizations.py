@@ -10,7 +10,7 @@ from django.urls import URLPattern
 from orunbase.accounts import members, organizations
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Invitation, Membership, Organization, Project, Token, TokenKind
-from orunbase.console.admin import quotas
+from orunbase.console.admin import quotas, retention
 from orunbase.console.admin.slugs import preview, slug_field
 from orunbase.console.admin.storage import usage_facts
 from orunbase.core import errors
@@ -51,20 +51,13 @@ class ChangeOrganization(Operation[Organization]):
     label, button, action = "Settings", "Save", "organization.update"
 
     name = forms.CharField()
-    run_retention_days = forms.IntegerField(
-        label="Days to keep finished runs",
-        required=False,
-        help_text="Older ones are deleted for good, with their logs. Empty keeps them for ever.",
-    )
 
     def prepare(self) -> None:
-        self.start_from(name=self.target.name, run_retention_days=self.target.run_retention_days)
+        self.start_from(name=self.target.name)
 
-    def perform(self, name: str, run_retention_days: int | None) -> str:
+    def perform(self, name: str) -> str:
         if "name" in self.changed_data:
             organizations.rename(self.access, name)
-        if "run_retention_days" in self.changed_data:
-            organizations.set_run_retention(self.access, run_retention_days)
         return "The settings are saved."
 
 
@@ -134,6 +127,7 @@ class OrganizationAdmin(TenantAdmin[Organization]):
     operations = {
         "settings": ChangeOrganization,
         "sign_in": ChangeSignInRules,
+        "retention": retention.ChangeRetention,
         "quotas": quotas.ChangeQuotas,
         "leave": Leave,
         "delete": DeleteOrganization,
@@ -159,8 +153,7 @@ class OrganizationAdmin(TenantAdmin[Organization]):
         return organization
 
     def keeps_runs(self, organization: Organization) -> str:
-        days = organization.run_retention_days
-        return f"For {cells.counted(days, 'day')}" if days else "For ever"
+        return retention.in_words(organization.run_retention_days)
 
     def created(self, organization: Organization) -> Any:
         return organization.created_at
@@ -176,9 +169,9 @@ class OrganizationAdmin(TenantAdmin[Organization]):
         return [
             Facts(
                 "",
-                facts
-                | {"Keeps runs": self.keeps_runs(row), "A sign-in": rules_in_words(row), "Created": row.created_at},
+                facts | {"A sign-in": rules_in_words(row), "Created": row.created_at},
             ),
+            retention.facts(row),
             *quotas.sections(row, access),
             *(
                 table_of(request, model, title, LISTED, "organization", organization=row.pk)

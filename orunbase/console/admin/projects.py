@@ -12,12 +12,12 @@ from orunbase.accounts import project_roles, projects
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import MAX_CLAIM_WAIT_SECONDS, Environment, Project, ProjectRole
 from orunbase.console.admin.slugs import slug_field
-from orunbase.ui import cells, menu
+from orunbase.ui import archiving, cells, menu
 from orunbase.ui.admins import TenantAdmin, table_of
-from orunbase.ui.lists import OrganizationFilter
+from orunbase.ui.lists import OrganizationFilter, is_set
 from orunbase.ui.operations import Operation
 from orunbase.ui.places import Place, PlaceField
-from orunbase.ui.sections import Facts, Section, Table
+from orunbase.ui.sections import Facts, Section, Table, notices
 from state.deployments.models import Component
 from state.runs.models import Run
 
@@ -91,14 +91,20 @@ class ProjectAdmin(TenantAdmin[Project]):
     title, view_action = "Projects", "project.read"
     empty_text = "No project yet. Create one here, or run `orun cloud link` in a repository."
     list_display = ("project", "name", "organization", "claim_wait", "created")
-    list_filter = (OrganizationFilter,)
+    list_filter = (OrganizationFilter, archiving.StatusFilter)
     search_fields, search_help_text = ("slug", "name", "organization__slug"), "Slug or name"
-    ordering, prefetch = ("slug", "id"), ("organization",)
+    ordering, prefetch = (is_set("archived_at"), "slug", "id"), ("organization",)
     addition = CreateProject
-    operations = {"settings": ChangeProject, "ci": ChangeCiSettings, "environment": AddEnvironment}
+    operations = {
+        "settings": ChangeProject,
+        "ci": ChangeCiSettings,
+        "environment": AddEnvironment,
+        **archiving.OPERATIONS,
+    }
 
     def project(self, project: Project) -> Any:
-        return cells.joined([cells.link(project), project.restricted and cells.subtle("restricted")], " ")
+        marks = [project.restricted and cells.subtle("restricted"), archiving.mark(project)]
+        return cells.joined([cells.link(project), *marks], " ")
 
     def claim_wait(self, project: Project) -> str:
         return f"{project.claim_wait_seconds} s" if project.claim_wait_seconds else "Off"
@@ -118,6 +124,7 @@ class ProjectAdmin(TenantAdmin[Project]):
         seen_by = "Admins, and those with a role on it" if row.restricted else "Every member"
         facts |= {"Seen by": seen_by, "Your role": access.role}
         sections: list[Section] = [
+            *notices(archiving.notice(row)),
             Facts("", facts | {"Claim wait": self.claim_wait(row), "Created": row.created_at}),
             self._environments(request, row),
             table_of(request, Run, "Latest runs", LISTED_RUNS, "project", project=row.pk),

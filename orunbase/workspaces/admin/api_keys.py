@@ -6,15 +6,16 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, reverse_lazy
 
-from orunbase.accounts import record_scopes, tokens
+from orunbase.accounts import key_warnings, record_scopes, tokens
 from orunbase.accounts.models import Token, TokenKind
 from orunbase.core.errors import ApiError
 from orunbase.ui import cells, menu
 from orunbase.ui.admins import TenantAdmin
-from orunbase.ui.lists import OrganizationFilter, ProjectFilter, is_set
+from orunbase.ui.lists import Filter, OrganizationFilter, ProjectFilter, is_set
 from orunbase.ui.operations import Operation
 from orunbase.ui.places import Place, PlaceField
 from orunbase.ui.sections import Code
+from orunbase.ui.visitor import Visitor
 from orunbase.workspaces import connecting
 from orunbase.workspaces.admin.roles import offer_owner_only_to_owners, role_field, withhold_role
 
@@ -96,20 +97,39 @@ class Revoke(Operation[Token]):
         return f"The key {self.target.name} is revoked."
 
 
+class WarningFilter(Filter):
+    title = parameter_name = "warning"
+    options = (
+        (key_warnings.EXPIRING, f"Expiring within {key_warnings.NOTICE.days} days"),
+        (key_warnings.UNUSED, f"Unused for {key_warnings.UNUSED_AFTER.days} days"),
+    )
+
+    def narrowed(self, rows: QuerySet[Token], value: str) -> QuerySet[Token]:
+        return rows.filter(key_warnings.deserving(value)) if value in dict(self.options) else rows.none()
+
+
 @admin.register(Token)
 class TokenAdmin(TenantAdmin[Token]):
     tab = menu.Tab(menu.TOKENS, 1)
     title, view_action, has_detail = "API keys", "organization.api_key.list", False
     empty_text = "There is no API key yet."
     list_display = ("name", "starts_with", "standing", "reaches", "role", "records", "last_used", "expires")
-    list_filter = (OrganizationFilter, ProjectFilter)
+    list_filter = (OrganizationFilter, ProjectFilter, WarningFilter)
     search_fields, search_help_text = ("name", "hint"), "Name, or how the key starts"
     ordering = (is_set("revoked_at"), "name", "id")
     prefetch = ("organization", "project__organization")
     addition, operations = CreateKey, {"revoke": Revoke}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Token]:
-        return super().get_queryset(request).filter(kind=TokenKind.API_KEY)
+        return key_warnings.with_warning(super().get_queryset(request).filter(kind=TokenKind.API_KEY))
+
+    def home_notices(self, request: HttpRequest) -> list[tuple[str, Any]]:
+        keys, found = Visitor.of(request).narrow(Token.objects.all(), self.view_action), []
+        for warning, label in WarningFilter.options:
+            if count := keys.filter(key_warnings.deserving(warning)).count():
+                link = cells.anchor(cells.url_of(Token, warning=warning), cells.counted(count, "API key"))
+                found.append(("wary", cells.joined([label, link], ": ")))
+        return found
 
     def get_urls(self) -> list[URLPattern]:
         return [self.route("check/", self.check_scopes, "check"), *super().get_urls()]
@@ -126,8 +146,8 @@ class TokenAdmin(TenantAdmin[Token]):
         return cells.code(f"{key.hint}…")
 
     @admin.display(description="State")
-    def standing(self, key: Token) -> Any:
-        return cells.status(key.state)
+    def standing(self, key: Any) -> Any:
+        return cells.joined([cells.status(key.state), key.warning and cells.status(key.warning)], " ")
 
     def reaches(self, key: Token) -> Any:
         return key.project or key.organization

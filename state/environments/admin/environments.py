@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Environment
-from orunbase.ui import cells, menu
+from orunbase.ui import archiving, cells, menu
 from orunbase.ui.admins import TenantAdmin, table_of
 from orunbase.ui.lists import OrganizationFilter, ProjectFilter
 from orunbase.ui.sections import Drawn, Section, Table, notices
@@ -76,7 +76,7 @@ class EnvironmentAdmin(TenantAdmin[Environment]):
     title, view_action, organization_path = "All environments", "environment.read", "project__organization"
     empty_text = "No environment yet. Each project starts with dev, staging and production."
     list_display = ("environment", "project", "protection", "name", "created")
-    list_filter = (OrganizationFilter, ProjectFilter)
+    list_filter = (OrganizationFilter, ProjectFilter, archiving.StatusFilter)
     search_fields, search_help_text = ("slug", "name"), "Slug or name"
     ordering, list_select_related = ("project_id", "slug"), ()
     prefetch = ("project__organization", Prefetch("project__protections", to_attr="protected"))
@@ -86,10 +86,11 @@ class EnvironmentAdmin(TenantAdmin[Environment]):
         "freeze": protecting.Freeze,
         "unfreeze": protecting.Unfreeze,
         "lift": protecting.Lift,
+        **archiving.OPERATIONS,
     }
 
     def environment(self, environment: Environment) -> Any:
-        return cells.link(environment)
+        return cells.joined([cells.link(environment), archiving.mark(environment)], " ")
 
     def protection(self, environment: Any) -> Any:
         own = (each for each in environment.project.protected if each.environment == environment.slug)
@@ -113,7 +114,7 @@ class EnvironmentAdmin(TenantAdmin[Environment]):
         odd = [("wary", text) for text in warnings.about(protection)] if protection else []
         here = {"project": row.project_id, "environment": row.slug}
         return [
-            *notices([*showing.freeze_notice(protection), *odd]),
+            *notices([*archiving.notice(row), *showing.freeze_notice(protection), *odd]),
             _rules(protection),
             queue.table(row, protection),
             _live(row),

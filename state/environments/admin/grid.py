@@ -27,11 +27,12 @@ class Columns(NamedTuple):
 def columns_of(project: Project, wanted: Sequence[str]) -> Columns:
     """Those asked for, or else the protected ones, the usual ones, and those where something was deployed."""
     protected = set(project.protections.order_by("environment").values_list("environment", flat=True)[:CANDIDATES])
-    first = project.environments.order_by("slug").values_list("slug", flat=True)[:CANDIDATES]
+    offered = project.environments.all() if wanted else project.environments.filter(archived_at=None)
+    first = offered.order_by("slug").values_list("slug", flat=True)[:CANDIDATES]
     is_used = Exists(Component.objects.filter(project=project, environment=OuterRef("slug")))
     slugs = set(wanted[:CANDIDATES]) or {*protected, *stages.USUAL_NAMES, *first}
     found = sorted(
-        project.environments.filter(slug__in=slugs).annotate(is_used=is_used),
+        offered.filter(slug__in=slugs).annotate(is_used=is_used),
         key=lambda each: (each.slug not in protected, not each.is_used, stages.order(each.slug)),
     )
     return Columns(sorted(found[:MAX_COLUMNS], key=lambda each: stages.order(each.slug)), len(found) > MAX_COLUMNS)

@@ -7,7 +7,7 @@ from orunbase.core import search
 from orunbase.core.columns import starts_with
 from orunbase.ui import lists
 from orunbase.ui.lists import Filter
-from state.runs import creation, ids
+from state.runs import creation, idleness, ids
 from state.runs.models import Run, RunEnvironment
 
 MIN_PREFIX = 4
@@ -25,6 +25,14 @@ class EnvironmentFilter(Filter):
 
     def narrowed(self, rows: QuerySet[Run], value: str) -> QuerySet[Run]:
         return rows.filter(_in_environment(value))
+
+
+class StatusFilter(Filter):
+    title = parameter_name = "status"
+    options = idleness.SHOWN_STATUSES
+
+    def narrowed(self, rows: QuerySet[Run], value: str) -> QuerySet[Run]:
+        return idleness.shown_as(rows, value)
 
 
 class BranchFilter(Filter):

@@ -11,16 +11,20 @@ from orunbase.ui import cells, menu
 from orunbase.ui.admins import TenantAdmin, row_page
 from orunbase.ui.lists import OrganizationFilter, ProjectFilter, filter_by
 from orunbase.ui.operations import Operation
-from orunbase.ui.sections import Code, Facts, Section, Table
+from orunbase.ui.sections import Code, Facts, Section, Table, notices
 from orunbase.ui.site import number_in
 from orunbase.ui.visitor import Visitor
-from state.runs import attempts, cancellation, reporting, rules
+from state.runs import attempts, cancellation, idleness, reporting, rules
 from state.runs.admin import drawings, events, finding, gating, panels, reasons
 from state.runs.models import Job, Run, RunStatus, Source
 from state.runs.outline import Outline
 
 READ = "state.run.read"
 LISTED_JOBS, LISTED_RETRIES, LISTED_ENVIRONMENTS = 30, 10, 3
+IDLE_NOTE = cells.prose(
+    "No runner has worked on this run for an hour or more, as when `--env` or `--component` leaves jobs out. "
+    "It goes on if one comes back with the same `--exec-id`."
+)
 
 
 class Cancel(Operation[Run]):
@@ -71,7 +75,7 @@ class RunAdmin(TenantAdmin[Run]):
     list_filter = (
         OrganizationFilter,
         ProjectFilter,
-        filter_by("status", RunStatus.choices),
+        finding.StatusFilter,
         filter_by("source", Source.choices),
         finding.BranchFilter,
         finding.EnvironmentFilter,
@@ -106,7 +110,7 @@ class RunAdmin(TenantAdmin[Run]):
         failures = run.failed_before_cancel
         had_failed = failures and cells.status(rules.FAILED, f"{cells.counted(failures, 'job')} had failed")
         kind = "dry run" if run.dry_run else "preview" if run.is_preview else ""
-        return cells.joined([cells.status(run.status), had_failed, kind and cells.subtle(kind)], " ")
+        return cells.joined([cells.status(idleness.shown_status(run)), had_failed, kind and cells.subtle(kind)], " ")
 
     def environment(self, run: Run) -> str:
         names = [run.environment] if run.environment else sorted(each.name for each in run.environments.all())
@@ -126,8 +130,8 @@ class RunAdmin(TenantAdmin[Run]):
         return run.created_at
 
     def took(self, run: Any) -> timedelta | None:
-        """Until its last job ended, for a run that failed or was canceled with others still queued."""
-        if run.status in (rules.FAILED, rules.CANCELED) and not run.running:
+        """Until its last job ended, for a run that has stopped with others still queued."""
+        if idleness.shown_status(run) in (rules.FAILED, rules.CANCELED, idleness.IDLE) and not run.running:
             return cells.elapsed(run.started_at, max(run.idle_since, run.worked_until or run.idle_since))
         return cells.elapsed(run.started_at, run.finished_at)
 
@@ -142,7 +146,7 @@ class RunAdmin(TenantAdmin[Run]):
         outline = Outline(row.pk)
         critical = outline.critical_path()
         return [
-            *gating.notices_of(row),
+            *(gating.notices_of(row) or notices([("wary", IDLE_NOTE)] * idleness.is_idle(row))),
             self._facts(row),
             *([drawings.graph(outline, critical)] if outline.nodes else []),
             *self._retries(row),

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.db import transaction
 
-from orunbase.accounts import organizations, sign_in_settings
+from orunbase.accounts import organizations, retention, sign_in_settings
 from orunbase.accounts.access import COMMAND_LINE, Access
 from orunbase.accounts.models import Organization
 from orunbase.core import commands
@@ -13,7 +13,8 @@ from orunbase.core import commands
 class Command(commands.Command):
     help = "Create, change, delete or list organizations."
     option_of = {
-        "run_retention_days": "--retention-days",
+        **{kind.column: f"--{kind.name}" for kind in retention.KINDS},
+        "run_retention_days": "--runs or --retention-days",
         "max_sign_in_hours": "--max-hours",
         "recent_sign_in_minutes": "--recent-minutes",
     }
@@ -26,7 +27,11 @@ class Command(commands.Command):
         change = verbs.add_parser("set", help="change an organization")
         change.add_argument("org", help=commands.ORG)
         change.add_argument("--name", help="the name to show")
-        change.add_argument("--retention-days", type=int, metavar="N", help="keep finished runs N days; 0 is for ever")
+        change.add_argument("--retention-days", type=int, metavar="N", help="the same as `retention --runs`")
+        keeping = verbs.add_parser("retention", help="change how long an organization keeps its history, and show it")
+        keeping.add_argument("org", help=commands.ORG)
+        for kind in retention.KINDS:
+            keeping.add_argument(f"--{kind.name}", type=int, metavar="DAYS", help=f"{kind.label}; 0 is for ever")
         rules = verbs.add_parser("sign-in", help="change an organization's sign-in rules, and show them")
         rules.add_argument("org", help=commands.ORG)
         rules.add_argument("--require-factor", action=BooleanOptionalAction, help="of every member")
@@ -50,7 +55,16 @@ class Command(commands.Command):
         if name is not None:
             organizations.rename(access, name)
         if retention_days is not None:
-            organizations.set_run_retention(access, retention_days or None)
+            retention.set_days(access, retention.RUNS, retention_days or None)
+
+    @transaction.atomic
+    def handle_retention(self, org: str, **options: Any) -> None:
+        access = Access.of_command_line(organizations.find(org))
+        for kind in retention.KINDS:
+            if (days := options[kind.name]) is not None:
+                retention.set_days(access, kind, days or None)
+        kept = {kind.name.upper(): getattr(access.organization, kind.column) for kind in retention.KINDS}
+        self.table(list(kept), [list(kept.values())])
 
     def handle_sign_in(
         self, org: str, require_factor: bool | None, max_hours: int | None, recent_minutes: int | None, **_: Any

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.db import transaction
 
-from orunbase.accounts import organizations, project_roles, projects
+from orunbase.accounts import archiving, organizations, project_roles, projects
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Project
 from orunbase.accounts.policy import PROJECT_ROLES
@@ -17,7 +17,7 @@ def _found(org: str, slug: str) -> tuple[Access, Project]:
 
 
 class Command(commands.Command):
-    help = "Create, change or list projects, and give people roles on them."
+    help = "Create, change, archive or list projects, and give people roles on them."
     option_of = {"claim_wait_seconds": "--claim-wait"}
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -27,7 +27,9 @@ class Command(commands.Command):
         roles = verbs.add_parser("roles", help="list who holds a role on a project")
         grant = verbs.add_parser("grant", help="give a member a role on a project")
         revoke = verbs.add_parser("revoke", help="take a member's role on a project away")
-        for verb in (create, change, roles, grant, revoke):
+        archive = verbs.add_parser("archive", help="let a project take no new runs; all that it holds stays")
+        restore = verbs.add_parser("restore", help="let an archived project take runs again")
+        for verb in (create, change, roles, grant, revoke, archive, restore):
             verb.add_argument("org", help=commands.ORG)
             verb.add_argument("slug", help="the project's slug")
         for verb in (create, change):
@@ -64,6 +66,12 @@ class Command(commands.Command):
         if restricted is not None:
             projects.set_restricted(access, project, restricted)
 
+    def handle_archive(self, org: str, slug: str, **_: Any) -> None:
+        archiving.set_archived(*_found(org, slug), True)
+
+    def handle_restore(self, org: str, slug: str, **_: Any) -> None:
+        archiving.set_archived(*_found(org, slug), False)
+
     def handle_grant(self, org: str, slug: str, email: str, role: str, **_: Any) -> None:
         project_roles.give(*_found(org, slug), email, role)
 
@@ -78,6 +86,9 @@ class Command(commands.Command):
         found = organizations.find(org).projects if org else Project.objects.filter(organization__deleted_at=None)
         rows = (found.filter(restricted=True) if restricted else found).order_by("organization__slug", "slug")
         self.table(
-            ["ORG", "SLUG", "ID", "CLAIM WAIT", "NAME"],
-            rows.values_list("organization__slug", "slug", "id", "claim_wait_seconds", "name"),
+            ["ORG", "SLUG", "ID", "CLAIM WAIT", "STATUS", "NAME"],
+            (
+                [each.organization, each.slug, each.id, each.claim_wait_seconds, each.status, each.name]
+                for each in rows.select_related("organization")
+            ),
         )

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from orunbase.accounts import organizations, projects, record_scopes, tokens
+from orunbase.accounts import key_warnings, organizations, projects, record_scopes, tokens
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Token, TokenKind
 from orunbase.accounts.policy import Role
@@ -50,16 +50,16 @@ class Command(commands.Command):
         tokens.revoke_api_key(Access.of_command_line(organizations.find(org)), name)
 
     def handle_list(self, org: str | None, **_: Any) -> None:
-        keys = Token.objects.filter(kind=TokenKind.API_KEY, organization__deleted_at=None)
+        keys = key_warnings.with_warning(Token.objects.filter(kind=TokenKind.API_KEY, organization__deleted_at=None))
         if org:
             keys = keys.filter(organization=organizations.find(org))
         self.table(
-            ["ORG", "NAME", "STATE", "ROLE", "PROJECT", "READ", "WRITE", "EXPIRES", "LAST USED"],
+            ["ORG", "NAME", "STATE", "ROLE", "PROJECT", "READ", "WRITE", "EXPIRES", "LAST USED", "WARNING"],
             map(_row, keys.select_related("organization", "project").order_by("organization__slug", "name", "id")),
         )
 
 
-def _row(key: Token) -> list[object]:
+def _row(key: Any) -> list[object]:
     read, write = (",".join(scope or '""' for scope in held) for held in (key.read_scopes, key.write_scopes))
     times = map(clock.rfc3339, (key.expires_at, key.last_used_at))
-    return [key.organization, key.name, key.state, key.role, key.project, read, write, *times]
+    return [key.organization, key.name, key.state, key.role, key.project, read, write, *times, key.warning]

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from orunbase.accounts import organizations
+from orunbase.accounts import archiving, organizations
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Project
 from orunbase.core import clock, commands
@@ -29,7 +29,7 @@ def _existing(org: str, project: str, environment: str, **_: Any) -> tuple[Acces
 
 
 class Command(commands.Command):
-    help = "Protect, show or freeze an environment."
+    help = "Protect, show, freeze or archive an environment."
     option_of = {
         **{protecting.wire_name(field): flag for field, (flag, _, _) in rule_flags.FLAGS.items()},
         **{"freeze.reason": "--reason", "freeze.until": "--until"},
@@ -42,7 +42,9 @@ class Command(commands.Command):
         show = verbs.add_parser("show", help="show the rules, the queue and what is live")
         freeze = verbs.add_parser("freeze", help="let no deployment start")
         unfreeze = verbs.add_parser("unfreeze", help="end a freeze")
-        for verb in (protect, unprotect, show, freeze, unfreeze):
+        archive = verbs.add_parser("archive", help="let no new run deploy to it; its rules, secrets and state stay")
+        restore = verbs.add_parser("restore", help="let an archived environment take runs again")
+        for verb in (protect, unprotect, show, freeze, unfreeze, archive, restore):
             terminal.add_project(verb)
             verb.add_argument("environment", help="the environment's slug or id")
         rule_flags.add_to(protect)
@@ -81,12 +83,24 @@ class Command(commands.Command):
     def handle_unfreeze(self, **options: Any) -> None:
         self.stdout.write(f"{protecting.set_freeze(*_existing(**options), None)} is not frozen.")
 
+    def handle_archive(self, **options: Any) -> None:
+        self._set_archived(*_existing(**options), True)
+
+    def handle_restore(self, **options: Any) -> None:
+        self._set_archived(*_existing(**options), False)
+
+    def _set_archived(self, access: Access, project: Project, slug: str, archived: bool) -> None:
+        archiving.set_archived(access, environment := project.environments.get(slug=slug), archived)
+        self.stdout.write(f"{slug} is {environment.status}.")
+
     def handle_ci_account(self, org: str, email: str, login: str | None, **_: Any) -> None:
         ci_accounts.record(Access.of_command_line(organizations.find(org)), email, login)
 
     def handle_show(self, **options: Any) -> None:
         _, project, slug = _existing(**options)
         reporting.catch_up(project=project)
+        if project.environments.get(slug=slug).archived_at:
+            self.stdout.write(f"{slug} is archived.")
         if protection := rules.protection_of(project, slug):
             self._show_rules(protection)
         else:
