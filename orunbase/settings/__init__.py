@@ -12,6 +12,7 @@ from orunbase.core.keyfiles import read_or_generate
 from orunbase.settings import environment as env
 from orunbase.settings.console import *  # noqa: F403
 from orunbase.settings.console import CONSOLE_APPS, CONSOLE_MIDDLEWARE
+from orunbase.settings.mail import *  # noqa: F403
 from orunbase.settings.sso import *  # noqa: F403
 from orunbase.settings.storage import storages
 
@@ -84,6 +85,7 @@ INSTALLED_APPS = [
     "state.gc",
     "state.usage",
     "state.environments",
+    "orunbase.notifications",
     "catalog",
     "state.secrets",
     "state.tfstate",

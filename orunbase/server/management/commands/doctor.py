@@ -12,7 +12,7 @@ from django.db import connection
 
 from orunbase.core import commands, errors, sql
 from orunbase.core.outside import Party
-from orunbase.server.doctor import configuration, database, proxy, storage
+from orunbase.server.doctor import configuration, database, mail, proxy, storage
 from orunbase.server.doctor.outcomes import Failed, Outcome, Skipped
 from orunbase.server.management.commands.serve import default_workers
 
@@ -46,6 +46,7 @@ def _checks(workers: int) -> Iterator[Check]:
         yield of_the_database("LISTEN", database.listen)
         yield of_the_database("durability", database.durability)
         yield of_the_database("clock", database.clock)
+    yield Check("mail", mail.server, mail.CURE, seconds=30)
     yield Check("proxy", proxy.reachable, proxy.CURE)
     of_the_proxy = partial(Check, cure=proxy.CURE, needs="proxy")
     yield of_the_proxy("Terraform's locks", proxy.locks)
@@ -55,7 +56,7 @@ def _checks(workers: int) -> Iterator[Check]:
 
 
 class Command(commands.Command):
-    help = "Test the settings, the database, the blob store, the clock and the proxy, and say how to cure each fault."
+    help = "Test the settings, the database, the blob store, the clock, mail and the proxy, and give each fault's cure."
     migrates = checks_database = draws_on_reserve = False
 
     def add_arguments(self, parser: CommandParser) -> None:
