@@ -1,10 +1,11 @@
-"""Adding a person through a one-time link, with no mail server."""
+"""Adding a person through a one-time link."""
 
 import secrets
 from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Case, Exists, OuterRef, QuerySet, Value, When
+from django.utils.crypto import constant_time_compare, salted_hmac
 
 from orunbase.accounts import audit, inviters, members, organizations, tokens
 from orunbase.accounts.access import Access, Actor
@@ -71,9 +72,23 @@ def _spent() -> errors.ApiError:
     return errors.not_found("This link has been used, withdrawn or replaced, or it has expired. Ask for a new one.")
 
 
+def usable() -> QuerySet[Invitation]:
+    return inviters.standing(Invitation.objects.filter(expires_at__gt=clock.now(), organization__deleted_at=None))
+
+
+def code_for_mail(invitation: Invitation) -> str:
+    """A second code, as the first is not stored. It takes the secret key, so the database alone does not give it."""
+    return f"{invitation.digest}.{salted_hmac('invitation', invitation.digest, algorithm='sha256').hexdigest()[:32]}"
+
+
+def _digest_in(code: str) -> str:
+    named = Invitation(digest=code.partition(".")[0])
+    is_from_mail = code.isascii() and constant_time_compare(code, code_for_mail(named))
+    return named.digest if is_from_mail else tokens.digest_of(code)
+
+
 def find(code: str) -> Invitation:
-    live = Invitation.objects.filter(expires_at__gt=clock.now(), organization__deleted_at=None)
-    invitation = inviters.standing(live).filter(digest=tokens.digest_of(code.strip())).first()
+    invitation = usable().filter(digest=_digest_in(code.strip())).first()
     if invitation is None:
         raise _spent()
     _refuse_if_disabled(invitation.email)

@@ -53,7 +53,7 @@ def no_passwords() -> errors.ApiError:
     return errors.forbidden(f"Only operators have passwords on this server. Others use {settings.SSO_NAME}.")
 
 
-def _assign_password(user: User, password: str) -> None:
+def assign_password(user: User, password: str) -> None:
     if not may_use_password(user):
         raise no_passwords()
     try:
@@ -66,7 +66,7 @@ def _assign_password(user: User, password: str) -> None:
 def new_user(*, email: str, password: str, display_name: str = "", operator: bool = False) -> User:
     """Not saved yet."""
     user = User(email=checked_email(email), display_name=display_name, is_operator=operator)
-    _assign_password(user, password)
+    assign_password(user, password)
     return user
 
 
@@ -120,7 +120,7 @@ def hand_over(actor: Actor, former: User, password: str | None) -> User:
         raise errors.conflict("This account's address has already been handed over. Nothing was changed.")
     user = User(email=former.email, password=make_password(None))
     if password is not None:
-        _assign_password(user, password)
+        assign_password(user, password)
     with transaction.atomic():
         change_account(actor, former, display_name=former.display_name, is_operator=False, is_active=False)
         former.email = f"{former.email[:225]}.former-{secrets.token_hex(4)}.invalid"
@@ -131,13 +131,17 @@ def hand_over(actor: Actor, former: User, password: str | None) -> User:
 
 
 def set_password(actor: Actor, user: User, password: str) -> None:
+    assign_password(user, password)
+    store_password(actor, user)
+
+
+@transaction.atomic
+def store_password(actor: Actor, user: User) -> None:
     """It ends all that the old password gave: every session and CLI login."""
-    _assign_password(user, password)
-    with transaction.atomic():
-        user.save(update_fields=["password"])
-        AxesProxyHandler.reset_attempts(username=user.email)
-        audit.entry(actor, None, "user.password_set", user.email).save()
-        sign_outs.end_all(actor, user, "new password")
+    user.save(update_fields=["password"])
+    AxesProxyHandler.reset_attempts(username=user.email)
+    audit.entry(actor, None, "user.password_set", user.email).save()
+    sign_outs.end_all(actor, user, "new password")
 
 
 def find(organization: Organization, reference: str) -> Membership:

@@ -55,5 +55,6 @@ def count_new_work(token_id: int | None) -> None:
 STARTS = Limit("start", 30)  # for each address
 POLLS = Limit("poll", 60)  # for each code
 USER_CODES = Limit("user-code", 10)  # for each person
+PASSWORD_RESETS = Limit("password-reset", 10)  # for each address
 REFRESHES = Limit("refresh", 600)  # for each address
 EXCHANGES = Limit("exchange", 600)  # for each address

@@ -10,19 +10,16 @@ from django.views.decorators.cache import never_cache
 from orunbase.accounts import invitations
 from orunbase.accounts.models import Invitation, User
 from orunbase.core.errors import ApiError
-from orunbase.ui.operations import RefusableForm, password_field
+from orunbase.signin.new_password import NewPasswordForm
+from orunbase.ui.operations import RefusableForm
 from orunbase.ui.site import console_page, render
 from orunbase.ui.submissions import Done
 
 
-class NewAccountForm(RefusableForm):
-    display_name = forms.CharField(label="Your name", max_length=100, required=False)
-    password = password_field()
-    again = password_field(label="Password again", help_text="")
+class NewAccountForm(NewPasswordForm):
+    field_order = ["display_name"]
 
-    def clean_again(self) -> None:
-        if self.cleaned_data["again"] != self.data.get("password"):
-            raise forms.ValidationError("The two passwords differ.")
+    display_name = forms.CharField(label="Your name", max_length=100, required=False)
 
 
 def _accept(request: HttpRequest, invitation: Invitation, form: RefusableForm) -> None:

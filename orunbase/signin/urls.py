@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.urls import path
 
-from orunbase.signin import cli_login_pages, joining
+from orunbase.signin import cli_login_pages, joining, resetting
 from orunbase.signin.factors import urls as factors
 from orunbase.signin.own_account import Logins, Profile, SecurityEvents
 from orunbase.signin.views import CliLogin
@@ -23,4 +23,6 @@ pages = [
     path("cli/approve", cli_login_pages.approve, name="cli-approve"),
     path("cli/device", cli_login_pages.device, name="cli-device"),
     path("join", joining.join, name="join"),
+    path("admin/login/forgot/", resetting.forgot, name="forgot-password"),
+    path("admin/login/reset/", resetting.reset, name="reset-password"),
 ]

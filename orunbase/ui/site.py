@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.template.loader import render_to_string
@@ -76,7 +77,8 @@ class ConsoleSite(UnfoldAdminSite):
 
     def each_context(self, request: HttpRequest) -> Any:
         disk_warning = disk.warning if getattr(request.user, "is_operator", False) else ""
-        return super().each_context(request) | {"closures": closures(request), "disk_warning": disk_warning}
+        own = {"closures": closures(request), "disk_warning": disk_warning, "has_mail": bool(settings.EMAIL_HOST)}
+        return super().each_context(request) | own
 
     def get_urls(self) -> list[Any]:
         return [route for route in super().get_urls() if getattr(route, "name", "") not in _UNUSED_ROUTES]
