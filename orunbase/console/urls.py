@@ -4,6 +4,7 @@ from django.views.generic import RedirectView, TemplateView
 
 from orunbase.accounts import slugs
 from orunbase.console import shortcuts
+from orunbase.notifications import urls as notifications
 from orunbase.signin import urls as signin
 from orunbase.sso import urls as sso
 
@@ -11,6 +12,7 @@ pages = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     *signin.pages,
     *sso.pages,
+    *notifications.pages,
     path("admin/", admin.site.urls),
     path("api", TemplateView.as_view(template_name="console/api.html"), name="api-reference"),
     re_path(

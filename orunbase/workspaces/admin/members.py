@@ -34,7 +34,8 @@ class Invite(Operation[Any]):
         offer_owner_only_to_owners(self)
 
     def explanation(self) -> str:
-        return "You get a link to send them. With it they join, and choose a password if they have no account yet."
+        how = "They get a link by mail, and you get one too." if settings.EMAIL_HOST else "You get a link to send them."
+        return f"{how} With it they join, and choose a password if they have no account yet."
 
     def perform(self, organization: Place, email: str, role: str) -> list[Code]:
         had_one = organization.organization.invitations.filter(email=email.lower()).exists()
@@ -43,7 +44,8 @@ class Invite(Operation[Any]):
         url = f"{settings.PUBLIC_URL}{reverse('join')}?{urlencode({'code': code})}"
         note = f"It works once, for {invitations.LIFE.days} days, and is not shown again."
         note += " The link that was made for them earlier no longer works." * had_one
-        return [Code(f"Send this link to {email}", url, note=note)]
+        title = f"If the mail to {email} does not arrive, send them this link"
+        return [Code(title if settings.EMAIL_HOST else f"Send this link to {email}", url, note=note)]
 
 
 class _OnMember(Operation[Membership]):

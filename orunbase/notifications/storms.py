@@ -1,0 +1,105 @@
+"""Many events of one kind make one message.
+
+The first waits a moment for others to join it. After it, that person or chat has a rest from the kind, and all that
+comes meanwhile leaves as one message at the rest's end.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import Model
+
+from orunbase.accounts.models import AuditEntry
+from orunbase.core import sql
+from orunbase.notifications import events, wording
+from orunbase.notifications.message import Message
+from orunbase.notifications.models import Storm
+from orunbase.outbox import formats
+from orunbase.outbox.models import Delivery
+from orunbase.ui import cells
+from state.runs.models import Run
+
+WAIT, REST = timedelta(seconds=20), timedelta(minutes=5)
+# Nothing joins this late, as the message could be made before the joining commits.
+CLOSING = timedelta(seconds=5)
+LISTED = 9
+_LOCK = 0x73746F726D  # "storm"
+
+
+class Kind(NamedTuple):
+    noun: str
+    button: str
+    list_of: type[Model]
+
+
+_FAILURE = Kind("failure", "See the runs", Run)
+_KINDS = {
+    **dict.fromkeys((events.RUN_FAILED, events.JOB_FAILED, events.NOT_DEPLOYED), _FAILURE),
+    **dict.fromkeys(events.REMINDERS, Kind("reminder", "See the audit trail", AuditEntry)),
+    events.BYPASSED: Kind("bypassed change", "See the audit trail", AuditEntry),
+    events.DEAD_LOCK: Kind("dead lock", "See the audit trail", AuditEntry),
+}
+
+
+def _key(event: AuditEntry, recipient_id: str) -> str:
+    return f"{event.organization_id} {recipient_id} {_KINDS[event.action].noun}"
+
+
+def gather(told: Sequence[tuple[AuditEntry, str]], now: datetime) -> list[datetime | None]:
+    """For each event and its recipient's id: when its message is due, or None if it has joined another's."""
+    keys = [_key(event, recipient) if event.action in _KINDS else "" for event, recipient in told]
+    if not any(keys):
+        return [now] * len(told)
+    if sql.POSTGRES:  # or two workers would each begin the same storm. SQLite has only one writer
+        sql.rows("SELECT pg_advisory_xact_lock(%s)", _LOCK)
+    # One that leaves later than any could was begun before the clock stepped back.
+    recent = Storm.objects.filter(key__in=set(keys), leaves_at__range=(now - REST, now + 2 * REST))
+    latest = {storm.key: storm for storm in recent.order_by("leaves_at")}
+    changed: dict[str, Storm] = {}
+    times: list[datetime | None] = []
+    for (event, _), key in zip(told, keys, strict=True):
+        storm = latest.get(key)
+        if not key:
+            times.append(now)
+        elif storm and now < storm.leaves_at - CLOSING:
+            storm.more, storm.listed, changed[key] = storm.more + 1, [*storm.listed, event.pk][:LISTED], storm
+            times.append(None)
+        else:
+            times.append(leaves_at := max(now + WAIT, storm.leaves_at + REST if storm else now))
+            latest[key] = changed[key] = Storm(event=event, key=key, leaves_at=leaves_at)
+    for storm in changed.values():
+        storm.save()
+    return times
+
+
+def gather_posts(_: list[AuditEntry], deliveries: list[Delivery], now: datetime) -> None:
+    """A program gets every event at once. A chat is spared."""
+    posts = [each for each in deliveries if each.endpoint.format != formats.JSON]
+    for each, due_at in zip(posts, gather([(each.event, each.endpoint_id) for each in posts], now), strict=True):
+        each.due_at = due_at
+    deliveries[:] = [each for each in deliveries if each.due_at]
+
+
+def message(event: AuditEntry, recipient_id: str) -> Message:
+    """The event's, with those that have joined it for this recipient."""
+    first, kind = wording.of(event), _KINDS.get(event.action)
+    storm = kind and event.storms.filter(key=_key(event, recipient_id), more__gt=0).first()
+    if not (kind and storm):
+        return first
+    listed = AuditEntry.objects.filter(pk__in=storm.listed).select_related("organization", "project__organization")
+    others = [wording.of(each) for each in listed.order_by("pk")]
+    unlisted = storm.more - len(others)
+    return replace(
+        first,
+        ending=f", with {cells.counted(storm.more, f'more {kind.noun}')}",
+        others=others,
+        advice=f"And {unlisted:,} more." if unlisted else "",
+        button=kind.button,
+        path=cells.url_of(kind.list_of, organization=event.organization_id),
+    )
+
+
+def post(delivery: Delivery) -> Message:
+    return message(delivery.event, delivery.endpoint_id)
