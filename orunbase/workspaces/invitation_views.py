@@ -1,6 +1,7 @@
 import re
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpResponse
 from rest_framework.request import Request
 from rest_framework.serializers import Serializer, SerializerMethodField
@@ -76,7 +77,8 @@ class Invitations(WholeOrganizationView):
         def change() -> idempotency.Result:
             code = invitations.create(self.access, **body)
             invitation = presented(self.access.organization, digest=tokens.digest_of(code))
-            return {"invitation": invitation, "delivery": {"mode": "link", "token": code}}
+            mode = "email" if settings.EMAIL_HOST else "link"
+            return {"invitation": invitation, "delivery": {"mode": mode, "token": code}}
 
         return envelope(idempotency.once(self, body, change), 201)
 

@@ -16,6 +16,7 @@ from tests.console.helpers import Page, Person, url_of
 from tests.factories import UserFactory
 from tests.login.helpers import log_in, works
 from tests.notifications.helpers import arrived, path_of, recipients
+from tests.support.http import data
 from tests.support.routes import everything_stored
 
 pytestmark = pytest.mark.slow_on_postgres
@@ -82,6 +83,14 @@ def test_invitations_cannot_flood_a_stranger_or_many(acme, rival, mailbox, monke
         invitations.create(tenant.access, f"{name}@example.com", "viewer")
     assert recipients(arrived(mailbox)) == ["a@example.com", "c@example.com"]
     assert Mail.objects.filter(failure=mails.TOO_MANY).count() == 2
+
+
+def test_the_api_says_that_it_mails_and_either_code_ends_both(acme, mailbox):
+    reply = acme.api.post(f"{acme.org_path}/invitations", json={"email": "kim@example.com", "role": "viewer"})
+    delivery, (mail,) = data(reply, 201)["delivery"], arrived(mailbox)
+    assert (delivery["mode"], "By: the API key" in mail.text) == ("email", True)
+    assert "You have joined" in text_after(f"/join?code={delivery['token']}", **TWICE)
+    assert Client().get(path_of(*mail.links)).status_code == 404
 
 
 def test_a_reset_works_once_and_ends_every_login(mailbox, user, anonymous):
