@@ -1,5 +1,6 @@
 """The real orun CLI, in a copy of the bakery workspace."""
 
+import json
 import os
 import re
 import shutil
@@ -56,6 +57,16 @@ class Orun:
     def __call__(self, *arguments, input="", status=0, **env):
         """Run a command to its end, and return all that it printed."""
         return output_of(self.start(*arguments, **env), input=input, status=status)
+
+    def ask_mcp(self, tool, *, fails=False, **arguments):
+        """The text that a tool of `orun mcp` answers with."""
+        hello = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+        calls = {"initialize": hello, "tools/call": {"name": tool, "arguments": {"workspace": "acme", **arguments}}}
+        lines = [{"jsonrpc": "2.0", "id": name, "method": name, "params": params} for name, params in calls.items()]
+        printed = self("mcp", "serve", input="".join(f"{json.dumps(line)}\n" for line in lines))
+        result = [json.loads(line) for line in printed.splitlines() if line.startswith("{")][-1]["result"]
+        assert bool(result.get("isError")) == fails, result
+        return "".join(part["text"] for part in result["content"])
 
     def plan(self, *arguments):
         self("plan", "-o", self.plan_file, *arguments)

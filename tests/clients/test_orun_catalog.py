@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import pytest
@@ -14,22 +13,12 @@ def orun(tmp_path, live):
     return Orun(tmp_path, live.api.root, live.key())
 
 
-def ask_mcp(orun, tool, **arguments):
-    hello = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
-    calls = {"initialize": hello, "tools/call": {"name": tool, "arguments": {"workspace": "acme", **arguments}}}
-    lines = [{"jsonrpc": "2.0", "id": method, "method": method, "params": params} for method, params in calls.items()]
-    printed = orun("mcp", "serve", input="".join(f"{json.dumps(line)}\n" for line in lines))
-    result = [json.loads(line) for line in printed.splitlines() if line.startswith("{")][-1]["result"]
-    assert not result.get("isError"), result
-    return "".join(part["text"] for part in result["content"])
-
-
 def test_a_push_and_a_second_after_a_change(orun, live):
     orun("catalog", "push")
     assert names(live, kind="Component") == COMPONENTS
     assert (facet_of(live)["displayName"], facet_of(live)["tags"]) == ("Bakery", ["demo", "bread"])
-    assert "Sends receipts" in ask_mcp(orun, "catalog_search", q="mailer")
-    assert "Crème brûlée" in ask_mcp(orun, "catalog_read_doc", digest=facet_of(live)["docRef"]["digest"])
+    assert "Sends receipts" in orun.ask_mcp("catalog_search", q="mailer")
+    assert "Crème brûlée" in orun.ask_mcp("catalog_read_doc", digest=facet_of(live)["docRef"]["digest"])
 
     shutil.rmtree(orun.folder / "services/mailer")
     for file, old, new in [
@@ -42,5 +31,5 @@ def test_a_push_and_a_second_after_a_change(orun, live):
     orun("catalog", "push")
     assert names(live, kind="Component") == [name for name in COMPONENTS if name != "mailer"]
     assert facet_of(live)["displayName"] == "Patisserie"
-    assert "Sends receipts" not in ask_mcp(orun, "catalog_search", q="mailer")
-    assert "Grabs orders" in ask_mcp(orun, "catalog_get_entity", entityRef="default/bakery/orders")
+    assert "Sends receipts" not in orun.ask_mcp("catalog_search", q="mailer")
+    assert "Grabs orders" in orun.ask_mcp("catalog_get_entity", entityRef="default/bakery/orders")
