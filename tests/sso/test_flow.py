@@ -14,6 +14,7 @@ from orunbase.core.errors import ApiError
 from orunbase.sso import calls
 from tests.sso.helpers import START, Visit, sign_in
 from tests.sso.provider import CLIENT, DISCOVERY
+from tests.support.http import data
 from tests.support.installation import Installation
 from tests.support.programs import eventually, free_port
 from tests.support.routes import everything_stored
@@ -33,6 +34,12 @@ def assert_refused(visit, status, cause):
 def test_it_is_off_until_it_is_set(db):
     assert "Continue with" not in Client().get("/admin/login/").text
     assert {Client().post(START + page).status_code for page in ("", "callback", "join")} == {404}
+
+
+def test_a_sign_in_is_among_the_persons_security_events(provider, acme):
+    api = acme.connect(acme.access_token(sign_in(provider).user))
+    newest = data(api.get("/v1/auth/security-events"))["securityEvents"][0]
+    assert (newest["eventType"], newest["metadata"]["method"]) == ("user.signed_in", "sso")
 
 
 def test_each_trip_has_its_own_state_nonce_and_challenge(provider):
