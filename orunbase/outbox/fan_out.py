@@ -8,6 +8,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime
+from operator import attrgetter
 
 from django.db import transaction
 from django.db.models import prefetch_related_objects
@@ -42,7 +43,7 @@ def some() -> bool:
         if len(deliveries) >= DELIVERIES_PER_BATCH:
             break
     _tell_listeners(events, deliveries, now)
-    Delivery.objects.bulk_create(deliveries)
+    _insert(deliveries)
     AuditEntry.objects.filter(pk__in=[event.pk for event in events]).update(unsent=False)
     return len(found) == EVENTS_PER_BATCH or len(events) < len(found)
 
@@ -67,8 +68,15 @@ def _deliveries(event: AuditEntry, subscriptions: list[Subscription], now: datet
         is_in_reach = (each.project_id or each.endpoint.project_id) in (None, event.project_id)
         if is_in_reach and event.pk > each.after_event and event_types.matches(each.event_type, event.action):
             first.setdefault(each.endpoint_id, each)
-    same = {"event": event, "event_type": event.action, "due_at": now}
+    same = {"event": event, "event_type": event.action, "due_at": now, "created_at": now, "updated_at": now}
     return [Delivery(endpoint=each.endpoint, subscription_id=each.id, **same) for each in first.values()]
+
+
+def _insert(deliveries: list[Delivery]) -> None:
+    """`bulk_create` would take as long as all the rest of sending, and hold SQLite's one writer meanwhile."""
+    if deliveries:
+        columns = [field.attname for field in Delivery._meta.fields]
+        sql.insert_many(Delivery._meta.db_table, columns, map(attrgetter(*columns), deliveries))
 
 
 def _tell_listeners(events: list[AuditEntry], deliveries: list[Delivery], now: datetime) -> None:
