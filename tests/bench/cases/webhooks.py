@@ -154,17 +154,17 @@ async def beside_hangs(bench):
 
 
 async def round_trips(bench):
-    """The completion ends the run, so it is one that has news."""
+    """A run's last completion has news. It has always had one more statement, for the run's own event."""
+    before = [*WITH_NO_GATE, WITH_NO_GATE[-1] + 1]
     for database in bench.databases:
         async with _server_and_receiver(database) as (target, receiver):
             for name in ("Nobody subscribes", "A subscriber to all"):
                 run = await Run(2, 2).start(target)
-                await call(target, run.claim(0), run.complete(0))
-                requests = [run.claim(1), run.heartbeat(1), run.append(1, "x"), run.complete(1)]
+                await call(target, run.claim(0))
+                requests = [run.claim(1), run.heartbeat(1), run.append(1, "x"), run.complete(1), run.complete(0)]
                 counts = bulk(target, "statements", target.token, [(r.method, r.path, r.body) for r in requests])
-                bench.report.add(
-                    "Statements for a job verb", ("Server", "Webhooks", *VERBS), target.name, name, *counts
-                )
-                figure, met = f"{counts}, against {WITH_NO_GATE}", all(map(int.__le__, counts, WITH_NO_GATE))
+                columns = ("Server", "Webhooks", *VERBS, "the run's last")
+                bench.report.add("Statements for a job verb", columns, target.name, name, *counts)
+                figure, met = f"{counts}, against {before}", all(map(int.__le__, counts, before))
                 bench.report.judge(f"Job verbs: {name.lower()}", "No statement for webhooks", target.name, figure, met)
                 await _subscribe(target, f"{receiver.url}/hang", "*")
