@@ -1,11 +1,13 @@
+from datetime import timedelta
+
 import pytest
 from django.db import connection
 
-from orunbase.accounts import audit
-from orunbase.accounts.models import AuditEntry
-from orunbase.core import sql
+from orunbase.accounts import audit, old_entries
+from orunbase.accounts.models import AuditEntry, Organization
+from orunbase.core import clock, sql
 from orunbase.notifications import events
-from orunbase.notifications.models import Storm
+from orunbase.notifications.models import Mail, Storm
 from orunbase.outbox import fan_out
 from state.runs.models import Run
 from tests.console.helpers import Person, url_of
@@ -60,6 +62,15 @@ def test_organizations_share_no_storm(acme, rival, mailbox):
         fail(tenant.state_as(tenant.access_token(user)))
     places = sorted(mail.subject.partition(" in ")[2] for mail in arrived(mailbox, seconds=20))
     assert places == ["acme/bakery", "rival/bakery"]
+
+
+def test_mail_and_its_storm_go_with_their_audit_entry(acme, mailbox):
+    fail(acme.state_as(acme.access_token(acme.member())))
+    assert len(arrived(mailbox, seconds=20)) == Storm.objects.count() == 1
+    AuditEntry.objects.update(created_at=clock.now() - timedelta(days=400))
+    Organization.objects.update(audit_retention_days=365)
+    assert old_entries.remove_some()
+    assert (Mail.objects.count(), Storm.objects.count()) == (0, 0)
 
 
 @pytest.mark.skipif(not sql.POSTGRES, reason="SQLite has one writer at a time")

@@ -4,14 +4,15 @@ from datetime import timedelta
 
 import pytest
 
-from orunbase.accounts import audit, projects
-from orunbase.accounts.access import SERVER
-from orunbase.accounts.models import AuditEntry, User
+from orunbase.accounts import audit, key_warnings, projects
+from orunbase.accounts.models import AuditEntry, Token, User
 from orunbase.core import clock
-from orunbase.notifications import events, wording
+from orunbase.notifications import wording
 from orunbase.outbox import deliveries, endpoints, sender
 from state.deployments.models import Deployment
 from state.runs.models import Run
+from state.secrets import rotation
+from state.secrets.models import Secret
 from state.tfstate import dead_locks
 from state.tfstate.models import State
 from tests.accounts.helpers import holder
@@ -19,6 +20,7 @@ from tests.console.helpers import Person
 from tests.environments.helpers import SHIP, Approver, deploy, pipeline, protect
 from tests.notifications.helpers import addresses, arrived, chat, fail, posts, queue, recipients, reveal
 from tests.notifications.test_formats import LOOKS_ACTIVE
+from tests.secrets.helpers import Vault
 from tests.support.routes import seed_everything
 from tests.tfstate.backend import Backend, ok
 
@@ -75,11 +77,17 @@ def test_admins_are_told_of_upkeep(acme, mailbox):
     assert recipients(mails) == addresses(admin, projects_admin)
     assert mails[0].subject == "A dead job holds the lock of network/staging in acme/bakery"
 
-    for action in events.REMINDERS:
-        audit.entry(SERVER, acme.organization, action, "deploys", expires_at="2031-05-04T03:02:01.000Z").save()
+    now = clock.now()
+    acme.key(name="deploys")
+    Token.objects.filter(name="deploys").update(created_at=now - timedelta(days=99), expires_at=now + timedelta(days=1))
+    Vault(acme, "workspace").set("TOKEN", "hunter2", rotationPolicy="30d")
+    Secret.objects.update(created_at=now - timedelta(days=31), last_rotated_at=None)
+    key_warnings.announce_some()
+    rotation.announce_some()
     (mail,) = arrived(mailbox, minutes=1)
     assert (mail.to, mail.subject) == (admin.email, "The API key deploys expires soon in acme, with 2 more reminders")
-    assert "Expires: 2031-05-04\n\n- The API key deploys has long been unused in acme\n- The secret" in mail.text
+    assert f"Expires: {now + timedelta(days=1):%Y-%m-%d}\n\n- The API key deploys has long been unused" in mail.text
+    assert "- The secret TOKEN is overdue for rotation in acme" in mail.text
 
     endpoints.disable(acme.access, chat(acme), "It has moved")
     (mail,) = arrived(mailbox)
