@@ -149,7 +149,7 @@ def test_a_viewer_changes_nothing_and_sees_no_secret(acme, owner, seeded):
         seen = viewer.get(url, None)
         assert seen.status in (200, 403, 404), url
         assert "acme-state-content" not in seen.source, url
-        if page.has_operation and page.route != "accounts_organization_leave":
+        if page.has_operation and page.route not in ("accounts_organization_leave", "mail-choices"):  # their own
             place = {field: acme.organization.id for field in page.options if field != "role"}
             assert viewer.post(url, **FILLED | place | {"slug": "acme"}).status in (200, 403, 404), url
     assert any("acme-state-content" in page.source for page in everything.values())
