@@ -1,3 +1,5 @@
+import pytest
+
 from orunbase.accounts.models import AuditEntry, Project
 from state.deployments.models import Component
 from tests.console.helpers import Person, url_of
@@ -91,6 +93,7 @@ def test_by_command(acme, orunbase):
     ]
 
 
+@pytest.mark.slow_on_postgres
 def test_in_the_console(acme):
     deploy(acme.state, BOTH)
     admin, staging = Person(acme.member("admin")), acme.project.environments.get(slug="staging")

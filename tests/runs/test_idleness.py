@@ -70,6 +70,7 @@ def test_a_run_that_waits_at_the_gate_is_not_idle(acme):
         assert (run.summary()["idle"], deployment_of(acme, run)["status"]) == (idle, status)
 
 
+@pytest.mark.slow_on_postgres
 def test_the_console_sets_idle_runs_apart(acme):
     idle, never_begun = leave(half_done(acme), hours=2), leave(start_run(acme.state, TWO), hours=2)
     pausing, leased = leave(half_done(acme), minutes=5), half_done(acme)

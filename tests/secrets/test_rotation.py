@@ -51,6 +51,7 @@ def test_each_version_past_its_policy_is_announced_once(acme, monkeypatch):
     assert announced()[2:] == [("DUE", 2)]
 
 
+@pytest.mark.slow_on_postgres
 def test_the_console_sets_a_policy_and_shows_what_is_overdue(acme):
     admin, fields = Person(acme.member("admin")), {"rung": acme.project.id, "key": "PAYMENT", "value": "x"}
     assert "such as 90d, 12w" in admin.post(url_of(Secret, "add"), **fields, rotation_policy="often").text
