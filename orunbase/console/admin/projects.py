@@ -12,6 +12,8 @@ from orunbase.accounts import project_roles, projects
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import MAX_CLAIM_WAIT_SECONDS, Environment, Project, ProjectRole
 from orunbase.console.admin.slugs import slug_field
+from orunbase.outbox import endpoints
+from orunbase.outbox.models import Endpoint
 from orunbase.ui import archiving, cells, menu
 from orunbase.ui.admins import TenantAdmin, table_of
 from orunbase.ui.lists import OrganizationFilter, is_set
@@ -21,7 +23,7 @@ from orunbase.ui.sections import Facts, Section, Table, notices
 from state.deployments.models import Component
 from state.runs.models import Run
 
-LISTED_RUNS = LISTED_RULES = LISTED_ENVIRONMENTS = LISTED_ROLES = 10
+LISTED_RUNS = LISTED_RULES = LISTED_ENVIRONMENTS = LISTED_ROLES = LISTED_WEBHOOKS = 10
 
 
 class CreateProject(Operation[Project]):
@@ -134,6 +136,8 @@ class ProjectAdmin(TenantAdmin[Project]):
             sections.append(table_of(request, TrustRule, "Trust rules", LISTED_RULES, "project", project=row.pk))
         if access.allows(project_roles.READ):
             sections.append(table_of(request, ProjectRole, "Project roles", LISTED_ROLES, "project", project=row.pk))
+        if access.allows(endpoints.MANAGE):
+            sections.append(table_of(request, Endpoint, "Webhooks", LISTED_WEBHOOKS, "events_of", project=row.pk))
         return sections
 
     def _environments(self, request: HttpRequest, project: Project) -> Table:
