@@ -134,6 +134,8 @@ class ProjectAdmin(TenantAdmin[Project]):
         ]
         if access.allows(trust.WRITE):
             sections.append(table_of(request, TrustRule, "Trust rules", LISTED_RULES, "project", project=row.pk))
+        if access.allows(endpoints.MANAGE):
+            sections.append(table_of(request, Endpoint, "Webhooks", LISTED_WEBHOOKS, "events_of", project=row.pk))
         if access.allows(project_roles.READ):
             sections.append(table_of(request, ProjectRole, "Project roles", LISTED_ROLES, "project", project=row.pk))
         if access.allows(endpoints.MANAGE):
