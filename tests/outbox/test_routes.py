@@ -12,6 +12,9 @@ from tests.support.http import data, error
 from tests.support.routes import everything_stored
 
 
+pytestmark = pytest.mark.slow_on_postgres
+
+
 def bad_fields(response):
     return list(error(response, 422, "validation_failed")["details"]["fields"])
 
