@@ -11,7 +11,6 @@ from tests.outbox.helpers import Hook, happen, settle
 from tests.support.http import data, error
 from tests.support.routes import everything_stored
 
-
 pytestmark = pytest.mark.slow_on_postgres
 
 
