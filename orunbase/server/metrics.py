@@ -32,6 +32,7 @@ def count_request(scope: dict[str, Any], responder: Responder, aborted: bool, se
     """Every label comes from a fixed set, so no client can grow the number of series."""
     match, response = scope.get(MATCH), responder.response
     route = f"/{match.route}" if match else "unknown" if is_api(scope["path"]) else "console"
+    route = route.replace("<run:", "<")  # operators' dashboards know it without the converter
     method = scope["method"] if scope["method"] in _METHODS else "other"
     metrics.requests.labels(method, route, "aborted" if aborted or response is None else response.status_code).inc()
     if not responder.waited:
