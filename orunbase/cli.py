@@ -17,7 +17,7 @@ class Program(ManagementUtility):
         if commands_only:
             return super().main_help_text(commands_only)
         rows = [
-            f"  {name:<10}{load_command_class(app, name).help}"
+            f"  {name:<12}{load_command_class(app, name).help}"
             for name, app in sorted(get_commands().items())
             if app.startswith(OWN_PACKAGES)
         ]

@@ -29,7 +29,12 @@ def admit_run(project: Project, deploys_to: Collection[str]) -> None:
     if project.archived_at:
         message = f"The project {project} is archived, so it takes no new runs. An admin can restore it."
         raise errors.conflict(message, reason="archived")
+    admit_deployments(project, deploys_to)
+
+
+def admit_deployments(project: Project, deploys_to: Collection[str]) -> None:
     archived = project.environments.exclude(archived_at=None).values_list("slug", flat=True)
     if slug := min((each for each in archived if each in deploys_to), default=None):
-        message = f"The environment {slug} is archived, so it takes no new runs. Leave it out, or have it restored."
+        way_out = "Name another with --env, plan without it, or have an admin restore it."
+        message = f"The environment {slug} is archived, so it takes no new runs. {way_out}"
         raise errors.conflict(message, reason="archived", environment=slug)

@@ -31,8 +31,10 @@ def deserving(warning: str) -> Q:
 
 
 def with_warning(keys: QuerySet[Token]) -> QuerySet[Any]:
+    """Each gets `warning`: its warnings, with a space between them."""
+    both = When(deserving(EXPIRING) & deserving(UNUSED), then=Value(f"{EXPIRING} {UNUSED}"))
     cases = (When(deserving(each), then=Value(each)) for each in (EXPIRING, UNUSED))
-    return keys.annotate(warning=Case(*cases, default=Value("")))
+    return keys.annotate(warning=Case(both, *cases, default=Value("")))
 
 
 def announce_some() -> bool:

@@ -57,7 +57,7 @@ def create_api_key(
         raise errors.invalid("expires_in_days", f"Must be from 1 to {MAX_LIFE_DAYS} days.")
     name, now = slugs.checked_name(name), clock.now()
     if expires_at and not now < expires_at <= now + timedelta(days=MAX_LIFE_DAYS):
-        raise errors.invalid("expiresAt", f"Must be in the next {MAX_LIFE_DAYS} days.")
+        raise errors.invalid("expiresAt", f"Must be in the future, by at most {MAX_LIFE_DAYS:,} days.")
     grant = {
         "role": role,
         "read_scopes": record_scopes.checked("read_scopes", read_scopes),

@@ -11,7 +11,7 @@ from rest_framework.serializers import DictField, Serializer, SerializerMethodFi
 from orunbase.accounts.models import AuditEntry, Environment, Token, TokenKind, User
 from orunbase.api import parameters
 from orunbase.api.fields import Integer, Text, TextOrNull, Timestamp
-from orunbase.core import errors
+from orunbase.core import errors, run_ids
 
 SOURCE = "orunbase"
 ACTOR_KINDS = ("user", "service_principal", "workflow", "system")
@@ -38,6 +38,11 @@ def readable(entries: QuerySet[AuditEntry]) -> QuerySet[Any]:
     return placed.annotate(environment_id=Subquery(environment.values("id")))
 
 
+def about_run(name: str) -> Q:
+    """By its id or its `--exec-id`."""
+    return Q(target__in=run_ids.ids_named(name))
+
+
 def _of_type(name: str, pattern: str) -> Q:
     if "*" in pattern[:-1]:
         raise errors.invalid(name, "Must be a type such as member.added, or its start and a *, such as member.*.")
@@ -60,7 +65,7 @@ def _test(name: str, query: parameters.Query) -> Q:
                 raise errors.invalid(name, f"Must be one of: {', '.join(ACTOR_KINDS)}.")
             return Q(actor_kind=value.lower())
         case "subjectId":
-            return Q(target=value)
+            return Q(target=value) | about_run(value)
         case "subjectKind" | "category":
             return Q(action__startswith=f"{value.lower()}.")
         case "source":

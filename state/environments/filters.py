@@ -3,9 +3,9 @@ from django_filters import CharFilter, ChoiceFilter, FilterSet
 
 from orunbase.accounts import projects
 from orunbase.accounts.models import Project
+from orunbase.core.run_ids import ids_named
 from state.deployments.models import Deployment, Part, Status
 from state.deployments.rules import slug_of
-from state.runs.ids import ids_named
 
 OFTEN = 200
 

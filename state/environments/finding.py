@@ -7,8 +7,8 @@ from django.db.models import Q, QuerySet
 from orunbase.accounts import projects
 from orunbase.accounts.models import Project
 from orunbase.core import errors
+from orunbase.core.run_ids import ids_named
 from state.deployments.models import Deployment
-from state.runs.ids import ids_named
 
 
 def slug(project: Project, reference: str, *, may_be_new: bool = False) -> str:

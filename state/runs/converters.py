@@ -3,7 +3,7 @@
 from django.urls import register_converter
 from django.urls.converters import StringConverter
 
-from state.runs.ids import RUN_ID, run_id_for
+from orunbase.core.run_ids import RUN_ID, run_id_for
 
 
 class RunName(StringConverter):

@@ -73,6 +73,9 @@ def create(
         # All of a run's lanes but one come here, so this writes nothing.
         _check_protected_replay(project, run, new, jobs, Starter.of(access))
         _check_replay(run, new, jobs)
+        if run.environment and not run.dry_run and slug_of(run.environment) != slug_of(new.environment):
+            # The lane is after jobs that the run's own --env left out, so they were never admitted.
+            archiving.admit_deployments(project, _places(project, new, jobs)[1].keys() - {slug_of(run.environment)})
     linking.note_seen(project.id)
     return run, created
 

@@ -18,8 +18,8 @@ from orunbase.api.fields import (
 )
 from orunbase.api.serializers import CreatorSerializer
 from orunbase.core import clock
+from orunbase.core.run_ids import RUN_ID
 from state.runs import idleness, rules
-from state.runs.ids import RUN_ID
 from state.runs.models import JobStatus, Run, RunStatus, Source
 
 MAX_LABELS = 100

@@ -74,6 +74,15 @@ def test_an_archived_environment_refuses_only_deployments_to_it(acme):
     error(acme.api.delete(f"{acme.project_path}/environments/nowhere"), 404, "not_found")
 
 
+def test_a_lane_cannot_take_another_environments_run_to_an_archived_one(acme):
+    whole, staged = deploy(acme.state, BOTH), deploy(acme.state, BOTH, environment="staging")
+    data(acme.api.delete(f"{acme.project_path}/environments/production"))
+    for asked in ({"environment": "production"}, {}):
+        assert refused_run(acme.state, BOTH, runId=staged.id, **asked)[0] == "archived"
+    for run, environment in ((staged, "Staging"), (whole, "production")):
+        data(acme.state.post("/runs", json=run_body(acme.state, BOTH, runId=run.id, environment=environment)))
+
+
 def test_a_builder_may_not_archive(acme):
     builder = acme.connect(acme.key("builder"))
     for path in (acme.project_path, f"{acme.project_path}/environments/dev"):
@@ -102,6 +111,7 @@ def test_in_the_console(acme):
     for place in (staging, acme.project):
         page = admin.post(url_of(place, "archive"))
         assert "takes no new runs" in page.text
+        assert page.source.count(">Webhooks</h2>") == (place == acme.project)
         assert (url_of(place, "restore") in page.links, url_of(place, "archive") in page.links) == (True, False)
         assert url_of(place) in admin.get(url_of(type(place), status="archived")).links
     assert url_of(staging) not in admin.get(overview).links

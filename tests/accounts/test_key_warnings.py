@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 from orunbase.accounts import key_warnings, tokens
@@ -44,6 +45,14 @@ def test_each_key_that_deserves_a_warning_is_shown_and_announced_once(acme, riva
         assert "Unused for" not in Person(outsider).get("/admin/").text
     warnings = {line.split()[1]: line.split()[-1] for line in orunbase("token", "list").splitlines()}
     assert (warnings["ending"], warnings["virgin"], warnings["lasting"]) == ("expiring", "unused", "-")
+
+
+def test_a_key_may_deserve_both_warnings(acme, orunbase):
+    key(acme, "both", created_at=-200, expires_at=1)
+    listed = {each["label"]: each["warnings"] for each in json.loads(orunbase("token", "list", "acme", "--json"))}
+    assert listed["both"] == ["expiring", "unused"]
+    row = Person(acme.member("admin")).get(url_of(Token, q="both")).text.rpartition("both")[2]
+    assert ("expiring" in row, "unused" in row) == (True, True)
 
 
 def test_a_key_that_is_used_again_is_announced_after_the_next_spell(acme, monkeypatch):

@@ -14,10 +14,10 @@ from orunbase.accounts import tokens
 from orunbase.accounts.models import Project, Token, User
 from orunbase.core import clock, sql
 from orunbase.core.ids import new_id
+from orunbase.core.run_ids import run_id_for
 from state.deployments.history import Ending, record_endings
 from state.deployments.models import Deployment, Part
 from state.objects.models import Ref, StoredObject
-from state.runs.ids import run_id_for
 from state.runs.models import Job, Run
 from tests.console.helpers import Person
 from tests.objects.helpers import blob, digest_of, tree

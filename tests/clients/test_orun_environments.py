@@ -7,7 +7,7 @@ import pytest
 
 from orunbase.accounts.models import Token
 from orunbase.core import clock
-from state.runs.ids import run_id_for
+from orunbase.core.run_ids import run_id_for
 from state.runs.models import Job, Run
 from state.tfstate.models import State
 from tests.clients.orun import Orun, output_of

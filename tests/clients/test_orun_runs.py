@@ -6,7 +6,7 @@ import pytest
 from django.core.management import call_command
 
 from orunbase.accounts import archiving, projects
-from state.runs.ids import run_id_for
+from orunbase.core.run_ids import run_id_for
 from state.usage import quotas
 from tests.clients.orun import Orun, output_of
 from tests.runs.helpers import RunClient

@@ -1,6 +1,6 @@
 import pytest
 
-from state.runs.ids import run_id_for
+from orunbase.core.run_ids import run_id_for
 from tests.clients.orun import Orun
 from tests.runs.helpers import RunClient
 from tests.secrets.helpers import Vault, audited

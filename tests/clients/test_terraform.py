@@ -10,7 +10,7 @@ import pytest
 
 from orunbase.accounts.models import Token
 from orunbase.core import clock
-from state.runs.ids import run_id_for
+from orunbase.core.run_ids import run_id_for
 from state.tfstate import versions
 from state.tfstate.models import State
 from state.tfstate.states import Address

@@ -14,11 +14,11 @@ from orunbase.accounts.models import AuditEntry, Organization
 from orunbase.console.admin import organizations
 from orunbase.core import duties, sql
 from orunbase.core.ids import new_id
+from orunbase.core.run_ids import run_id_for
 from orunbase.ui import lists
 from state.deployments.models import Deployment, Part
 from state.gc.models import Storage
 from state.policies.models import Decision
-from state.runs.ids import run_id_for
 from state.runs.models import Job, Run, RunEnvironment
 from state.usage import totals
 from tests.console.helpers import Person, url_of

@@ -7,10 +7,10 @@ from django.core.management import CommandError, call_command, load_command_clas
 
 from orunbase.accounts.models import AuditEntry
 from orunbase.core import clock
+from orunbase.core.run_ids import run_id_for
 from state.deployments import protecting
 from state.deployments.models import CiAccount, Protection
 from state.environments.management.rule_flags import FLAGS
-from state.runs.ids import run_id_for
 from tests.environments.helpers import (
     MAIN,
     SHIP,

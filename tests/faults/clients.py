@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from itertools import count
 
-from state.runs.ids import run_id_for
+from orunbase.core.run_ids import run_id_for
 from tests.faults.clocks import true_time
 from tests.objects.helpers import blob, digest_of, large, tree
 from tests.runs.helpers import job_list

@@ -3,7 +3,7 @@
 import json
 import time
 
-from state.runs.ids import run_id_for
+from orunbase.core.run_ids import run_id_for
 from tests.faults.clients import Client, Runner
 from tests.objects.helpers import digest_of
 from tests.runs.helpers import job_list

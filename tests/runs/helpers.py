@@ -4,7 +4,7 @@ import json
 import secrets
 from urllib.parse import quote
 
-from state.runs.ids import run_id_for
+from orunbase.core.run_ids import run_id_for
 from tests.objects.helpers import put_object
 from tests.support.http import data
 

@@ -1,4 +1,4 @@
-from state.runs.ids import run_id_for
+from orunbase.core.run_ids import run_id_for
 from tests.objects.helpers import put_object
 from tests.runs.helpers import start_run
 

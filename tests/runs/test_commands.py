@@ -5,11 +5,12 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from orunbase.accounts.models import AuditEntry
-from state.runs.ids import run_id_for
+from orunbase.core.run_ids import run_id_for
+from tests.console.helpers import Person, url_of
 from tests.environments.helpers import deploy, deployments
 from tests.runs.helpers import RunClient, start_run
 from tests.runs.test_idleness import TWO, half_done, leave
-from tests.support.http import error
+from tests.support.http import data, error
 
 BAKERY = ("acme", "bakery")
 
@@ -31,6 +32,19 @@ def test_list_and_its_filters(acme, rival):
     assert listed("acme", "--limit", "1") == listed("--env", "staging") == listed("--branch", " main") == [new.id]
     assert (listed("--status", "Idle"), listed("--status", "running")) == ([idle.id], [theirs.id])
     assert run_command("list", "acme").splitlines()[2].split()[:5] == [*BAKERY, idle.id, "idle", "1/2"]
+
+
+def test_a_run_with_no_env_is_listed_under_its_jobs_environments(acme):
+    run = deploy(acme.state, {"api.staging.ship": []})
+    assert (listed("--env", "Staging"), listed("--env", "dev")) == ([run.id], [])
+    assert "staging" in run_command("list").split()
+
+
+def test_the_audit_trail_finds_a_run_by_its_exec_id(acme):
+    run, _ = start_run(acme.state, TWO, runId=run_id_for("day-1")), start_run(acme.state, TWO)
+    entries = data(acme.api.get(f"{acme.org_path}/audit", params={"subjectId": "day-1"}))["auditEntries"]
+    assert [each["subject"]["id"] for each in entries] == [run.id]
+    assert Person(acme.member("admin")).get(url_of(AuditEntry, q="day-1")).text.count("state.run.created") == 1
 
 
 def test_show_and_cancel_take_the_id_or_the_exec_id(acme):

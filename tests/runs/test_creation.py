@@ -4,8 +4,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from orunbase.core.run_ids import run_id_for
 from state.runs import plans
-from state.runs.ids import run_id_for
 from state.runs.models import Job, Run
 from tests.factories import ProjectFactory
 from tests.objects.helpers import digest_of, put_object

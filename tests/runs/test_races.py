@@ -3,7 +3,7 @@
 import json
 import random
 
-from state.runs.ids import run_id_for
+from orunbase.core.run_ids import run_id_for
 from tests.objects.helpers import put_object
 from tests.runs.helpers import RunClient, bare, job_list, start_run
 from tests.runs.replay import assert_log_explains

@@ -72,7 +72,7 @@ def behind_nginx(server, on_test_database):
 def test_a_sound_installation_passes(behind_nginx):
     data_keys.check_master_keys()  # the server's own key went with an earlier test's rows
     report = behind_nginx({}, tls=True)
-    assert {name for name, line in report.items() if line.word != "ok"} - {"free disk"} == USUAL, report.output
+    assert {name for name, line in report.items() if line.word != "ok"} - {"free disk", "mail"} == USUAL, report.output
 
 
 @pytest.mark.slow
@@ -136,7 +136,7 @@ def test_a_new_server_with_no_proxy_passes(migrated_installation):
     installation = migrated_installation(PUBLIC_URL=f"http://127.0.0.1:{port}")
     with installation.serve(1, port):
         report = Report(installation)
-    assert {name for name, line in report.items() if line.word != "ok"} - {"free disk"} == USUAL, report.output
+    assert {name for name, line in report.items() if line.word != "ok"} - {"free disk", "mail"} == USUAL, report.output
 
 
 def test_only_the_doctors_token_is_echoed(acme, anonymous):

@@ -11,7 +11,7 @@ from django.db import connection
 
 from orunbase.accounts.models import AuditEntry, RateCounter
 from orunbase.core import clock, sql
-from state.runs.ids import run_id_for
+from orunbase.core.run_ids import run_id_for
 from state.runs.models import Run
 from state.usage import quotas
 from tests.console.helpers import Person, url_of

@@ -118,7 +118,8 @@ class ProjectAdmin(TenantAdmin[Project]):
         return row.full_name
 
     def buttons(self, row: Project, access: Access) -> list[Any]:
-        return [cells.button(f"{reverse('admin:connect')}?project={row.pk}", "Connect"), *super().buttons(row, access)]
+        connect = cells.button(f"{reverse('admin:connect')}?project={row.pk}", "Connect")
+        return [*[connect] * (not row.archived_at), *super().buttons(row, access)]
 
     def detail(self, request: HttpRequest, row: Project, access: Access) -> list[Section]:
         link = Link.objects.active().filter(project=row).first()
@@ -138,8 +139,6 @@ class ProjectAdmin(TenantAdmin[Project]):
             sections.append(table_of(request, Endpoint, "Webhooks", LISTED_WEBHOOKS, "events_of", project=row.pk))
         if access.allows(project_roles.READ):
             sections.append(table_of(request, ProjectRole, "Project roles", LISTED_ROLES, "project", project=row.pk))
-        if access.allows(endpoints.MANAGE):
-            sections.append(table_of(request, Endpoint, "Webhooks", LISTED_WEBHOOKS, "events_of", project=row.pk))
         return sections
 
     def _environments(self, request: HttpRequest, project: Project) -> Table:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from orunbase.console.demo.client import Client
 from orunbase.console.demo.pipeline import Task, create_run
-from state.runs.ids import run_id_for
+from orunbase.core.run_ids import run_id_for
 
 COMPONENTS = ("database", "mailer", "network", "orders", "recipes", "shopfront")
 

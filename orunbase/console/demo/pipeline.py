@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from orunbase.console.demo.client import Client
+from orunbase.core.run_ids import run_id_for
 from state.objects.formats import digest_of
 from state.objects.store import KIND_HEADER
-from state.runs.ids import run_id_for
 
 GREEN, RED, DIM, PLAIN = "\x1b[32m", "\x1b[31m", "\x1b[2m", "\x1b[0m"
 

@@ -147,7 +147,7 @@ class TokenAdmin(TenantAdmin[Token]):
 
     @admin.display(description="State")
     def standing(self, key: Any) -> Any:
-        return cells.joined([cells.status(key.state), key.warning and cells.status(key.warning)], " ")
+        return cells.joined(map(cells.status, [key.state, *key.warning.split()]), " ")
 
     def reaches(self, key: Token) -> Any:
         return key.project or key.organization

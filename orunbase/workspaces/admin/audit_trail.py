@@ -10,12 +10,13 @@ from django.urls import reverse
 
 from orunbase.accounts import audit
 from orunbase.accounts.models import AuditEntry
+from orunbase.core import search
 from orunbase.core.text import DIGEST
 from orunbase.ui import cells, menu
 from orunbase.ui.admins import TenantAdmin
 from orunbase.ui.lists import Filter, OrganizationFilter, ProjectFilter
 from orunbase.ui.visitor import Visitor
-from orunbase.workspaces.trail import with_actors_handle
+from orunbase.workspaces.trail import about_run, with_actors_handle
 
 # Any other subject is shown by its own word.
 _SUBJECT_LABELS = {
@@ -48,7 +49,7 @@ class AuditAdmin(TenantAdmin[AuditEntry]):
     list_display = ("when", "who", "did", "to", "where", "particulars")
     list_filter = (OrganizationFilter, ProjectFilter, SubjectFilter)
     search_fields = ("action", "target", "actor_name", "actor_handle", "=actor_id", "=request_id")
-    search_help_text = "Action, target, person, email or key"
+    search_help_text = "Action, target, run, person, email or key"
     ordering, prefetch = ("-id",), ("organization", "project__organization")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[AuditEntry]:
@@ -56,6 +57,12 @@ class AuditAdmin(TenantAdmin[AuditEntry]):
         if Visitor.of(request).user.is_operator:
             return with_actors_handle(AuditEntry.objects.prefetch_related(*self.prefetch))
         return with_actors_handle(super().get_queryset(request))
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[AuditEntry], search_term: str
+    ) -> tuple[QuerySet[AuditEntry], bool]:
+        words = search.words_in(self.search_fields, search_term)
+        return queryset.filter(words | about_run(search_term) if words else words), False
 
     def when(self, entry: AuditEntry) -> Any:
         return entry.created_at

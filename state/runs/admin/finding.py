@@ -1,22 +1,18 @@
 """Finding runs by what a person types, in any case. The API's filters are exact, and are in filters.py."""
 
-from django.db.models import OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from orunbase.accounts.models import Environment, Organization
-from orunbase.core import search
+from orunbase.core import run_ids, search
 from orunbase.core.columns import starts_with
 from orunbase.ui import lists
 from orunbase.ui.lists import Filter
-from state.runs import creation, idleness, ids
-from state.runs.models import Run, RunEnvironment
+from state.runs import creation, idleness
+from state.runs.models import Run
+from state.runs.run_environments import in_environment
 
 MIN_PREFIX = 4
 MAX_NAMED = 50  # by each index
-
-
-def _in_environment(name: str) -> Q:
-    of_its_jobs = RunEnvironment.objects.filter(search.equals("name", name), run=OuterRef("pk"))
-    return search.equals("environment", name) | search.has_any(of_its_jobs)
 
 
 class EnvironmentFilter(Filter):
@@ -24,7 +20,7 @@ class EnvironmentFilter(Filter):
     reads_each_row = True
 
     def narrowed(self, rows: QuerySet[Run], value: str) -> QuerySet[Run]:
-        return rows.filter(_in_environment(value))
+        return rows.filter(in_environment(value))
 
 
 class StatusFilter(Filter):
@@ -55,10 +51,10 @@ def _spellings(name: str) -> list[str]:
 
 
 def searched(rows: QuerySet[Run], term: str) -> QuerySet[Run]:
-    found = Q(ulid=ids.run_id_for(term)) | search.holds("branch", creation.branch_of(term))
+    found = Q(ulid=run_ids.run_id_for(term)) | search.holds("branch", creation.branch_of(term))
     # This test costs the most, and most terms are no environment's name.
     if Environment.objects.filter(slug=term.lower()).exists():
-        found |= _in_environment(term)
+        found |= in_environment(term)
     if len(start := term.rstrip(".…")) >= MIN_PREFIX:
         found |= Q(ulid__startswith=start.upper()) | starts_with("git_commit", start.lower())
     return rows.filter(found)
@@ -68,7 +64,7 @@ def keys_named(organizations: QuerySet[Organization], text: str) -> list[int]:
     """Runs whose id or commit may start so, or with this branch or tag. A query for each keeps to its index."""
     runs, start = Run.objects.values_list("pk", flat=True), text.rstrip(".…")
     theirs = runs.filter(organization__in=list(organizations)).order_by("-created_at", "-id")
-    found = [runs.filter(ulid=ids.run_id_for(text))]
+    found = [runs.filter(ulid=run_ids.run_id_for(text))]
     found += (theirs.filter(branch=each) for each in _spellings(creation.branch_of(text)))
     if len(start) >= MIN_PREFIX:
         found.append(runs.filter(ulid__range=(start.upper(), start.upper().ljust(26, "Z"))))

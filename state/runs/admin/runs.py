@@ -14,13 +14,13 @@ from orunbase.ui.operations import Operation
 from orunbase.ui.sections import Code, Facts, Section, Table, notices
 from orunbase.ui.site import number_in
 from orunbase.ui.visitor import Visitor
-from state.runs import attempts, cancellation, idleness, reporting, rules
+from state.runs import attempts, cancellation, idleness, reporting, rules, run_environments
 from state.runs.admin import drawings, events, finding, gating, panels, reasons
 from state.runs.models import Job, Run, RunStatus, Source
 from state.runs.outline import Outline
 
 READ = "state.run.read"
-LISTED_JOBS, LISTED_RETRIES, LISTED_ENVIRONMENTS = 30, 10, 3
+LISTED_JOBS, LISTED_RETRIES = 30, 10
 IDLE_NOTE = cells.prose(
     "No runner has worked on this run for an hour or more, as when `--env` or `--component` leaves jobs out. "
     "It goes on if one comes back with the same `--exec-id`."
@@ -113,9 +113,7 @@ class RunAdmin(TenantAdmin[Run]):
         return cells.joined([cells.status(idleness.shown_status(run)), had_failed, kind and cells.subtle(kind)], " ")
 
     def environment(self, run: Run) -> str:
-        names = [run.environment] if run.environment else sorted(each.name for each in run.environments.all())
-        more = len(names) - LISTED_ENVIRONMENTS
-        return ", ".join(names[:LISTED_ENVIRONMENTS]) + f" and {more:,} more" * (more > 0)
+        return run_environments.in_words(run)
 
     def revision(self, run: Run) -> Any:
         return cells.joined([run.branch, run.git_commit and cells.short(run.git_commit, 7)], " ")

@@ -6,7 +6,7 @@ from functools import partial
 from html import unescape
 from itertools import count
 
-from state.runs.ids import run_id_for
+from orunbase.core.run_ids import run_id_for
 from tests.bench.calls import ORGANIZATION
 from tests.bench.cases.growth import MAX_RATIO
 from tests.bench.insider import bulk

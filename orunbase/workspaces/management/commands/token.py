@@ -1,3 +1,4 @@
+import json
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -6,7 +7,11 @@ from orunbase.accounts import key_warnings, organizations, projects, record_scop
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Token, TokenKind
 from orunbase.accounts.policy import Role
+from orunbase.api.fields import present
 from orunbase.core import clock, commands
+from orunbase.workspaces.key_views import ApiKeySerializer
+
+HEADINGS = ["ORG", "NAME", "STATE", "ROLE", "PROJECT", "READ", "WRITE", "EXPIRES", "LAST USED", "WARNING"]
 
 
 class Command(commands.Command):
@@ -29,7 +34,9 @@ class Command(commands.Command):
             "--agent", action="append", default=[], metavar="OWNER/REPO", help="the scopes of an agent working there"
         )
         create.add_argument("--expires-in-days", type=int, metavar="N", help="default: never")
-        verbs.add_parser("list", help="list the keys").add_argument("org", nargs="?", help=commands.ORG_OR_ALL)
+        listing = verbs.add_parser("list", help="list the keys")
+        listing.add_argument("org", nargs="?", help=commands.ORG_OR_ALL)
+        listing.add_argument("--json", dest="as_json", action="store_true", help="print the API's keys, with warnings")
 
     def handle_create(self, org: str, name: str, role: str | None, project: str | None, **options: Any) -> None:
         organization = organizations.find(org)
@@ -49,14 +56,19 @@ class Command(commands.Command):
     def handle_revoke(self, org: str, name: str, **_: Any) -> None:
         tokens.revoke_api_key(Access.of_command_line(organizations.find(org)), name)
 
-    def handle_list(self, org: str | None, **_: Any) -> None:
+    def handle_list(self, org: str | None, as_json: bool, **_: Any) -> None:
         keys = key_warnings.with_warning(Token.objects.filter(kind=TokenKind.API_KEY, organization__deleted_at=None))
         if org:
             keys = keys.filter(organization=organizations.find(org))
-        self.table(
-            ["ORG", "NAME", "STATE", "ROLE", "PROJECT", "READ", "WRITE", "EXPIRES", "LAST USED", "WARNING"],
-            map(_row, keys.select_related("organization", "project").order_by("organization__slug", "name", "id")),
-        )
+        keys = keys.select_related("organization", "project").order_by("organization__slug", "name", "id")
+        if as_json:
+            self.stdout.write(json.dumps(list(map(_as_json, keys)), indent=2))
+        else:
+            self.table(HEADINGS, map(_row, keys))
+
+
+def _as_json(key: Any) -> dict[str, Any]:
+    return present(ApiKeySerializer, key) | {"orgId": key.organization_id, "warnings": key.warning.split()}
 
 
 def _row(key: Any) -> list[object]:

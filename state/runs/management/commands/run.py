@@ -8,8 +8,8 @@ from orunbase.accounts import organizations, projects
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Organization
 from orunbase.api.fields import present
-from orunbase.core import clock, commands
-from state.runs import cancellation, idleness, ids, outline
+from orunbase.core import clock, commands, run_ids
+from state.runs import cancellation, idleness, outline, run_environments
 from state.runs.creation import branch_of
 from state.runs.models import Run
 from state.runs.serializers import JOB_COLUMNS, RunSerializer, present_jobs
@@ -21,8 +21,8 @@ HEADINGS = ["ORG", "PROJECT", "RUN", "STATUS", "JOBS", "ENVIRONMENT", "COMMIT", 
 
 def _row(run: Run) -> list[object]:
     standing = [idleness.shown_status(run), f"{run.succeeded}/{run.job_count}"]
-    origin = [run.environment, run.git_commit[:12], run.branch, run.creator_name, clock.rfc3339(run.created_at)]
-    return [run.project.organization, run.project, run.ulid, *standing, *origin]
+    origin = [run.git_commit[:12], run.branch, run.creator_name, clock.rfc3339(run.created_at)]
+    return [run.project.organization, run.project, run.ulid, *standing, run_environments.in_words(run), *origin]
 
 
 def _job_row(job: Any) -> list[object]:
@@ -33,7 +33,7 @@ def _job_row(job: Any) -> list[object]:
 
 def _named(org: str, project: str, name: str, **_: Any) -> Run:
     found = projects.find(organizations.find(org), project)
-    for run_id in ids.ids_named(name):
+    for run_id in run_ids.ids_named(name):
         if run := found.runs.filter(ulid=run_id).first():
             return run
     raise CommandError(f"{found} has no run with the id or --exec-id {name!r}. `orunbase run list` shows them.")
@@ -55,7 +55,7 @@ class Command(commands.Command):
             verb.add_argument("name", help="the run's id or its --exec-id")
         statuses = [status for status, _ in idleness.SHOWN_STATUSES]
         listing.add_argument("--status", type=str.lower, choices=statuses, help="only those with this status")
-        listing.add_argument("--env", metavar="NAME", help="only those that were started with this --env")
+        listing.add_argument("--env", metavar="NAME", help="only those with this --env, or with a job there")
         listing.add_argument("--branch", metavar="NAME", help="only those of this branch")
         listing.add_argument("--limit", type=int, default=50, metavar="N", help="how many (default: 50)")
 
@@ -66,13 +66,17 @@ class Command(commands.Command):
         runs = Run.objects.filter(organization__in=among)
         if project:
             runs = runs.filter(project=projects.find(among[0], project))
-        wanted = {"environment": (options["env"] or "").strip(), "branch": branch_of((options["branch"] or "").strip())}
-        if not "".join(wanted.values()).isprintable():
+        environment, branch = (options["env"] or "").strip(), branch_of((options["branch"] or "").strip())
+        if not (environment + branch).isprintable():
             raise CommandError("--env and --branch must be printable text.")
-        runs = runs.filter(**{column: value for column, value in wanted.items() if value})
+        if environment:
+            runs = runs.filter(run_environments.in_environment(environment))
+        if branch:
+            runs = runs.filter(branch=branch)
         if options["status"]:
             runs = idleness.shown_as(runs, options["status"])
-        newest = list(runs.prefetch_related("project__organization").order_by("-created_at", "-id")[: limit + 1])
+        runs = runs.prefetch_related("project__organization", "environments")
+        newest = list(runs.order_by("-created_at", "-id")[: limit + 1])
         if as_json:
             self._print([present(RunSerializer, run) for run in newest[:limit]])
         else:

@@ -1,4 +1,4 @@
-"""Run ids."""
+"""Run ids, and the names that people know them by."""
 
 import hashlib
 import re
