@@ -12,9 +12,12 @@ import hypothesis
 import pytest
 from django.conf import settings
 from django.db import connection
+from django.db.models.signals import post_init
 from django.test import TransactionTestCase, override_settings
 
+from orunbase.accounts.models import AuditEntry
 from orunbase.core import sql
+from orunbase.outbox import event_types
 from orunbase.settings.storage import storages
 from tests.support.databases import PostgresTemplate, SqliteTemplate, delete_every_row
 from tests.support.installation import Installation, variables
@@ -35,6 +38,14 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def check_event_type(instance, **_):
+    if instance.pk is None and instance.organization_id and instance.action:
+        assert instance.action in event_types.KNOWN, "Nobody can subscribe to it until event_types.py has it."
+
+
+post_init.connect(check_event_type, AuditEntry)
 
 
 @pytest.fixture(scope="session")

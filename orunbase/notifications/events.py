@@ -2,16 +2,22 @@
 
 from orunbase.accounts.models import AuditEntry
 from state.deployments.models import Deployment
+from state.runs.announcing import AT_THE_GATE
 from state.runs.models import Run
 
 WAITS, APPROVED, REJECTED = "deployment.waiting", "deployment.approved", "deployment.rejected"
 DEPLOYED, NOT_DEPLOYED = "deployment.succeeded", "deployment.failed"
 SUPERSEDED, CANCELED = "deployment.superseded", "deployment.canceled"
 RUN_CREATED, RUN_COMPLETED = "state.run.created", "state.run.completed"
-RUN_FAILED, JOB_FAILED = "state.run.failed", "state.job.failed"
+RUN_FAILED, RUN_CANCELED, JOB_FAILED = "state.run.failed", "state.run.canceled", "state.job.failed"
 REVEALED, BYPASSED, DEAD_LOCK = "secret.revealed", "tfstate.protection_bypassed", "tfstate.lock_dead"
 KEY_EXPIRING, KEY_UNUSED, SECRET_OVERDUE = REMINDERS = ("api_key.expiring", "api_key.unused", "secret.overdue")
 MAIL_TESTED = "user.mail_tested"
+
+
+def is_an_echo(event: AuditEntry) -> bool:
+    """A rejected or superseded deployment fails its run. People need only the deployment's own event."""
+    return event.action == RUN_FAILED and event.details.get("reason") == AT_THE_GATE
 
 
 def deployment_of(event: AuditEntry) -> Deployment | None:

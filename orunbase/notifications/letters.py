@@ -11,6 +11,7 @@ from orunbase.notifications import events, storms, topics, wording
 from orunbase.notifications.message import Message
 from orunbase.notifications.models import Mail
 from orunbase.notifications.smtp import NotSent
+from state.deployments.models import Status
 
 
 def _invitation(event: AuditEntry) -> Message:
@@ -43,6 +44,11 @@ def _may_still_know(user: User, event: AuditEntry) -> bool:
     return user.is_active and (user.is_operator or bool(topics.people_at(event, user=user.id)))
 
 
+def _still_waits(event: AuditEntry) -> bool:
+    deployment = events.deployment_of(event)
+    return deployment is not None and deployment.status == Status.AWAITING_APPROVAL
+
+
 def of(mail: Mail) -> Message:
     """Raises NotSent for one that has no reason left to go."""
     event, user, choices = mail.event, mail.user, reverse("mail-choices")
@@ -54,4 +60,6 @@ def of(mail: Mail) -> Message:
         return Message("Mail from Orunbase reaches you", "", button="Choose what you get", path=choices)
     if not _may_still_know(user, event):
         raise NotSent("Not sent, as they no longer had access.", is_final=True)
+    if event.action == events.WAITS and not _still_waits(event):
+        raise NotSent("Not sent, as the deployment no longer waited.", is_final=True)
     return replace(storms.message(event, user.id), footer=f"Choose what you get:\n{settings.PUBLIC_URL}{choices}")

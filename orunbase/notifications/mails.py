@@ -51,7 +51,7 @@ def queue(new_events: list[AuditEntry], _: list[Delivery], now: datetime) -> Non
     for event in new_events:
         if event.action in (*LIMITED, password_resets.ASKED):
             _queue_to_target(event, now)
-        elif event.organization and not event.organization.deleted_at:
+        elif event.organization and not event.organization.deleted_at and not events.is_an_echo(event):
             told += [(event, user) for user in _audience(event)]
     times = storms.gather([(event, user.id) for event, user in told], now)
     Mail.objects.bulk_create(

@@ -9,6 +9,7 @@ from django.conf import settings
 from orunbase.ui.cells import clipped
 
 LONGEST_TEXT = 300
+IN_BRIEF = ("Environment", "Failed jobs")  # the facts that tell one line of a list from the next
 ZERO_WIDTH_SPACE = "\u200b"
 # Mail and chat programs make links and mentions of what merely looks like one, and offer no escape from that.
 _ACTIVE = re.compile(
@@ -45,7 +46,7 @@ class Message:
     advice: str = ""
     place: str = ""
     ending: str = ""  # of the title
-    others: Sequence["Message"] = ()  # only their titles are shown
+    others: Sequence["Message"] = ()  # each is shown in brief, with its link
     footer: str = ""  # of a mail
 
     @property
@@ -55,6 +56,10 @@ class Message:
     def title(self, quoted: Callable[[str], str] = str) -> str:
         where = f" in {quoted(inert(self.place))}" if self.place else ""
         return self.headline.format(quoted(inert(self.subject))) + where + self.ending
+
+    def in_brief(self, quoted: Callable[[str], str] = str) -> str:
+        facts = (f"; {label.lower()}: {quoted(text)}" for label, text in self.lines() if label in IN_BRIEF)
+        return self.title(quoted) + "".join(facts)
 
     def lines(self) -> list[tuple[str, str]]:
         return [(label, text) for label, value in self.facts.items() if value is not None and (text := inert(value))]

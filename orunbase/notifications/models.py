@@ -34,6 +34,7 @@ class Storm(models.Model):
     leaves_at = models.DateTimeField()
     more = models.IntegerField(default=0, help_text="How many have joined the first.")
     listed = models.JSONField(default=list, help_text="The audit entries of the earliest of those.")
+    causes = models.JSONField(default=list, help_text="The latest runs and jobs among them, so that each counts once.")
 
     class Meta:
         indexes = (models.Index(fields=["key", "leaves_at"], name="storm_by_key"),)

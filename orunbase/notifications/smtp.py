@@ -63,7 +63,7 @@ def _connection() -> Iterator[EmailBackend]:
 
 def _body(message: Message) -> str:
     facts = "\n".join(f"{label}: {text}" for label, text in message.lines())
-    others = "\n".join(f"- {other.title()}" for other in message.others)
+    others = "\n".join(f"- {other.in_brief()}\n  {other.url}" for other in message.others)
     parts = [message.title(), facts, others, message.advice, f"{message.button}:\n{message.url}", message.footer]
     return "\n\n".join(filter(None, parts)) + "\n"
 

@@ -4,12 +4,13 @@ The first waits a moment for others to join it. After it, that person or chat ha
 comes meanwhile leaves as one message at the rest's end.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Model
+from django.urls import reverse
 
 from orunbase.accounts.models import AuditEntry
 from orunbase.core import sql
@@ -24,27 +25,42 @@ from state.runs.models import Run
 WAIT, REST = timedelta(seconds=20), timedelta(minutes=5)
 # Nothing joins this late, as the message could be made before the joining commits.
 CLOSING = timedelta(seconds=5)
-LISTED = 9
+LISTED, REMEMBERED_CAUSES = 9, 200
 _LOCK = 0x73746F726D  # "storm"
 
 
 class Kind(NamedTuple):
     noun: str
     button: str
-    list_of: type[Model]
+    list_of: type[Model] | None = None  # with none, Home shows them
+    query: Mapping[str, str] = {}
 
 
-_FAILURE = Kind("failure", "See the runs", Run)
+_FAILURE = Kind("failure", "See the failed runs", Run, {"status": "failed"})
 _KINDS = {
     **dict.fromkeys((events.RUN_FAILED, events.JOB_FAILED, events.NOT_DEPLOYED), _FAILURE),
-    **dict.fromkeys(events.REMINDERS, Kind("reminder", "See the audit trail", AuditEntry)),
-    events.BYPASSED: Kind("bypassed change", "See the audit trail", AuditEntry),
-    events.DEAD_LOCK: Kind("dead lock", "See the audit trail", AuditEntry),
+    **dict.fromkeys(events.REMINDERS, Kind("reminder", "See all that needs renewing")),
+    events.BYPASSED: Kind("bypassed change", "See the audit trail", AuditEntry, {"q": events.BYPASSED}),
+    events.DEAD_LOCK: Kind("dead lock", "See the held locks"),
 }
 
 
 def _key(event: AuditEntry, recipient_id: str) -> str:
     return f"{event.organization_id} {recipient_id} {_KINDS[event.action].noun}"
+
+
+def _causes(event: AuditEntry) -> list[str]:
+    """The last is its own. A job's failure also fails its run and its deployments, and that is no further news."""
+    if _KINDS[event.action] is not _FAILURE:
+        return [event.event_id]
+    run = f"{event.project_id} {event.details.get('run') or event.target}"
+    return [run, f"{run} {event.details.get('jobId')}"] if event.action == events.JOB_FAILED else [run]
+
+
+def _join(storm: Storm, event: AuditEntry) -> None:
+    if (causes := _causes(event))[-1] not in storm.causes:
+        storm.more, storm.listed = storm.more + 1, [*storm.listed, event.pk][:LISTED]
+        storm.causes = [*storm.causes, *causes][-REMEMBERED_CAUSES:]
 
 
 def gather(told: Sequence[tuple[AuditEntry, str]], now: datetime) -> list[datetime | None]:
@@ -64,19 +80,25 @@ def gather(told: Sequence[tuple[AuditEntry, str]], now: datetime) -> list[dateti
         if not key:
             times.append(now)
         elif storm and now < storm.leaves_at - CLOSING:
-            storm.more, storm.listed, changed[key] = storm.more + 1, [*storm.listed, event.pk][:LISTED], storm
+            _join(storm, event)
+            changed[key] = storm
             times.append(None)
         else:
             times.append(leaves_at := max(now + WAIT, storm.leaves_at + REST if storm else now))
-            latest[key] = changed[key] = Storm(event=event, key=key, leaves_at=leaves_at)
+            latest[key] = changed[key] = Storm(event=event, key=key, leaves_at=leaves_at, causes=_causes(event))
     for storm in changed.values():
         storm.save()
     return times
 
 
+def _is_for_chat(delivery: Delivery) -> bool:
+    return delivery.endpoint.format != formats.JSON
+
+
 def gather_posts(_: list[AuditEntry], deliveries: list[Delivery], now: datetime) -> None:
     """A program gets every event at once. A chat is spared."""
-    posts = [each for each in deliveries if each.endpoint.format != formats.JSON]
+    deliveries[:] = [each for each in deliveries if not (_is_for_chat(each) and events.is_an_echo(each.event))]
+    posts = list(filter(_is_for_chat, deliveries))
     for each, due_at in zip(posts, gather([(each.event, each.endpoint_id) for each in posts], now), strict=True):
         each.due_at = due_at
     deliveries[:] = [each for each in deliveries if each.due_at]
@@ -91,13 +113,15 @@ def message(event: AuditEntry, recipient_id: str) -> Message:
     listed = AuditEntry.objects.filter(pk__in=storm.listed).select_related("organization", "project__organization")
     others = [wording.of(each) for each in listed.order_by("pk")]
     unlisted = storm.more - len(others)
+    where = {"organization": event.organization_id, **kind.query}
     return replace(
         first,
         ending=f", with {cells.counted(storm.more, f'more {kind.noun}')}",
-        others=others,
+        others=[first, *others],
+        facts={},
         advice=f"And {unlisted:,} more." if unlisted else "",
         button=kind.button,
-        path=cells.url_of(kind.list_of, organization=event.organization_id),
+        path=cells.url_of(kind.list_of, **where) if kind.list_of else reverse("admin:index"),
     )
 
 

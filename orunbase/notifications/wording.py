@@ -6,8 +6,9 @@ The row that an event is about may be gone by now. Its message then says less, a
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.forms.utils import pretty_name
 
 from orunbase.accounts.access import SERVER
@@ -41,15 +42,16 @@ def _page(event: AuditEntry, row: Model | None, otherwise: type[Model]) -> str:
     return cells.url_of(row) if row else cells.url_of(otherwise, organization=event.organization_id)
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:NAMED]) + " and more" * (len(names) > NAMED)
+def _some(rows: QuerySet[Any], column: str) -> str:
+    names = list(rows.order_by(column).values_list(column, flat=True)[: NAMED + 1])
+    return ", ".join(names[:NAMED]) + (f" and {rows.count() - NAMED:,} more" if len(names) > NAMED else "")
 
 
 def _details(event: AuditEntry, *names: str) -> dict[str, object]:
     """Of a time, only the day."""
     given = {name: value for name in names if (value := event.details.get(name))}
     return {
-        pretty_name(name.removesuffix("_at")): value[:10] if name.endswith("_at") else value
+        pretty_name(name.removesuffix("_at").removesuffix("_id")): value[:10] if name.endswith("_at") else value
         for name, value in given.items()
     }
 
@@ -65,8 +67,7 @@ def _deployment(outcome: str, event: AuditEntry) -> Message:
     if event.action in (events.APPROVED, events.REJECTED):
         facts = {"By": who(event), **_details(event, "comment")}
     if row := events.deployment_of(event):
-        components = row.parts.order_by("component").values_list("component", flat=True)[: NAMED + 1]
-        facts |= {"Started by": _starter(row), "Components": _some(list(components))}
+        facts |= {"Started by": _starter(row), "Components": _some(row.parts.all(), "component")}
         # An approver must know if these are only the client's word.
         said = "" if row.is_verified else " (unverified)"
         facts |= {f"Ref{said}": row.git_ref, f"Commit{said}": row.git_commit[:12], "Run": row.run_id}
@@ -87,8 +88,9 @@ def _run(outcome: str, event: AuditEntry) -> Message:
     """No error text or log, as the server cannot mask a secret in those."""
     facts = _about_run(run := events.run_of(event))
     if run and event.action == events.RUN_FAILED:
-        failed = run.jobs.filter(status__in=rules.RETRYABLE).order_by("name").values_list("name", flat=True)
-        facts["Failed jobs"] = _some(list(failed[: NAMED + 1]))
+        facts["Failed jobs"] = _some(run.jobs.filter(status__in=rules.RETRYABLE), "name")
+    if event.action == events.RUN_CANCELED:
+        facts = {"By": who(event), **facts}
     return Message(f"The run {{}} {outcome}", event.target, facts, "See the run", _page(event, run, Run))
 
 
@@ -142,6 +144,7 @@ _WORDINGS: dict[str, Callable[[AuditEntry], Message]] = {
     events.RUN_CREATED: partial(_run, "was started"),
     events.RUN_COMPLETED: partial(_run, "succeeded"),
     events.RUN_FAILED: partial(_run, "failed"),
+    events.RUN_CANCELED: partial(_run, "was canceled"),
     events.JOB_FAILED: _job,
     events.REVEALED: partial(_secret, "The secret {} was revealed", ("reason", "environment", "version")),
     events.SECRET_OVERDUE: partial(

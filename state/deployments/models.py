@@ -100,6 +100,7 @@ class Deployment(models.Model):
     finished_at = models.DateTimeField(null=True)
     reported_at = models.DateTimeField(null=True)
     review_at = models.DateTimeField(null=True, help_text="When its status may change although no job has.")
+    announced_failure_at = models.DateTimeField(null=True, help_text="The job failure that it last announced.")
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["run_key", "environment"], name="one_deployment"),)

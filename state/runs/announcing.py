@@ -8,13 +8,16 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from django.db.models import Max
+
 from orunbase.accounts import audit
 from orunbase.accounts.access import SERVER, Actor
 from orunbase.accounts.models import AuditEntry
+from orunbase.core import clock
 from state.deployments.models import Deployment, Status
 from state.deployments.rules import BARRED
-from state.runs import changes, event_log
-from state.runs.models import Run
+from state.runs import changes, event_log, rules
+from state.runs.models import Job, Run
 from state.runs.rules import RunState
 
 # An approval and a rejection have their entries already, which name who decided.
@@ -26,6 +29,7 @@ _ACTIONS: dict[str, str] = {
     Status.CANCELED: "deployment.canceled",
 }
 _MARKS = [f'"kind":"state.{kind}"'.encode() for kind in changes.ANNOUNCED]
+AT_THE_GATE = "rejected_or_superseded"  # why a run failed, if no job of it did
 
 
 def _facts(run: Run) -> dict[str, Any]:
@@ -56,14 +60,19 @@ def endings(locked: RunState) -> None:
     """Of the run and its failed jobs, each once, even if it has been retried since."""
     if locked.unannounced_from is None:
         return
-    run = Run.objects.defer("labels").get(pk=locked.id)
+    run, has_failed_job = Run.objects.defer("labels").get(pk=locked.id), False
     for block in event_log.in_blocks(event_log.log_end(run.project_id, run.ulid), locked.unannounced_from - 1):
         events = [json.loads(text) for text in block if any(mark in text for mark in _MARKS)]
         # Jobs that a rejection or a later run has failed never ran, and may be thousands.
         events = [event for event in events if event["payload"]["reason"] not in BARRED]
         failed_jobs = run.jobs.filter(name__in={event["jobId"] for event in events if "jobId" in event})
         environments = dict(failed_jobs.exclude(environment="").values_list("name", "environment"))
-        AuditEntry.objects.bulk_create(_ending(run, event, environments) for event in events)
+        entries = [_ending(run, event, environments) for event in events]
+        for entry in entries:
+            if entry.action == "state.run.failed":
+                entry.details["reason"] = "job_failed" if has_failed_job else AT_THE_GATE
+            has_failed_job = entry.action == "state.job.failed"
+        AuditEntry.objects.bulk_create(entries)
     Run.objects.filter(pk=run.pk).update(unannounced_from=None)
 
 
@@ -76,9 +85,18 @@ def _ending(run: Run, event: dict[str, Any], environments: dict[str, str]) -> Au
 
 
 def new_statuses(deployments: Iterable[Deployment]) -> None:
-    AuditEntry.objects.bulk_create(
-        _found_out(each, _ACTIONS[each.status], each.id, about(each)) for each in deployments if each.status in _ACTIONS
-    )
+    news = (each for each in deployments if each.status in _ACTIONS and not _is_the_same_failure(each))
+    AuditEntry.objects.bulk_create(_found_out(each, _ACTIONS[each.status], each.id, about(each)) for each in news)
+
+
+def _is_the_same_failure(deployment: Deployment) -> bool:
+    """A failed deployment is under way again while its other jobs run, and then fails again with no new cause."""
+    if deployment.status != Status.FAILED:
+        return False
+    failed = Job.objects.filter(run=deployment.run_key, status__in=rules.RETRYABLE)
+    latest = failed.aggregate(at=Max("finished_at"))["at"]
+    unannounced = Deployment.objects.filter(pk=deployment.pk).exclude(announced_failure_at__gte=latest or clock.now())
+    return not unannounced.update(announced_failure_at=latest)
 
 
 def about(deployment: Deployment) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from tests.console.helpers import Person, url_of
 from tests.support.steps import on_sqlite, steps_of
 
 
-def write(organization, days_ago, action="test.written", count=1):
+def write(organization, days_ago, action="secret.synced", count=1):
     entries = [audit.entry(SERVER, organization, action, str(days_ago)) for _ in range(count)]
     for entry in entries:
         entry.created_at, entry.unsent = entry.created_at - timedelta(days=days_ago), False
@@ -21,7 +21,7 @@ def write(organization, days_ago, action="test.written", count=1):
 def left(organization):
     while old_entries.remove_some():
         pass
-    entries = AuditEntry.objects.filter(organization=organization, action="test.written")
+    entries = AuditEntry.objects.filter(organization=organization, action="secret.synced")
     return sorted(map(int, entries.values_list("target", flat=True)))
 
 

@@ -8,9 +8,10 @@ from orunbase.accounts.models import AuditEntry, Organization
 from orunbase.core import clock, sql
 from orunbase.notifications import events
 from orunbase.notifications.models import Mail, Storm
-from orunbase.outbox import fan_out
+from orunbase.outbox import fan_out, subscriptions
 from state.runs.models import Run
 from tests.console.helpers import Person, url_of
+from tests.environments.helpers import SHIP, Approver, deploy, protect
 from tests.factories import MembershipFactory
 from tests.notifications.helpers import arrived, chat, fail, path_of, posts, queue
 from tests.support.http import all_at_once
@@ -33,11 +34,35 @@ def test_a_storm_of_failures_is_one_mail_and_one_post(acme, mailbox):
     (mail,) = arrived(mailbox, seconds=20)
     assert mail.subject == f"The run {runs[0].id} failed in acme/bakery, with 11 more failures"
     assert (sum(run.id in mail.text for run in runs), "And 2 more." in mail.text) == (10, True)
-    assert path_of(mail.links[0]) == url_of(Run, organization=acme.organization.id)
-    assert runs[-1].id in Person(starter).get(path_of(mail.links[0])).text
+    pages = [url_of(Run.objects.get(ulid=run.id)) for run in runs]
+    all_failed = url_of(Run, organization=acme.organization.id, status="failed")
+    assert list(map(path_of, mail.links[:11])) == [*pages[:10], all_failed]
+    assert pages[-1] in Person(starter).get(all_failed).links
     (post,) = posts(slack)
-    assert ("with 11 more failures" in post, post.count("\n• The run")) == (True, 9)
+    assert ("with 11 more failures" in post, post.count("; failed jobs: `build` <http")) == (True, 10)
     assert program.deliveries.filter(due_at__lte=sql.now()).count() == 12
+
+
+def test_one_failed_job_is_one_failure_whatever_else_it_fails(acme):
+    everything, usual = chat(acme), chat(acme, "run.failed")
+    subscriptions.create(acme.access, usual, "deployment.*")
+    run = fail(acme.state, SHIP)
+    (post,) = posts(usual)
+    assert post.startswith(f"*The run `{run.id}` failed in `acme/bakery`*\n")
+    assert post.endswith("|See the run>")
+    assert [each.partition("\n")[0] for each in posts(everything) if "fail" in each] == [
+        f"*The job `{SHIP}` failed in `acme/bakery`*"
+    ]
+
+
+def test_a_rejection_is_no_failure_and_ends_the_mail_to_approvers(acme, mailbox):
+    approver, starter, slack = Approver(acme), Approver(acme, login="starter"), chat(acme, "run.failed")
+    protect(acme, approvals=1)
+    run = deploy(starter.state)
+    queue()
+    approver.reject(run)
+    (mail,) = arrived(mailbox, minutes=1)
+    assert (mail.to, "was rejected" in mail.subject, posts(slack)) == (starter.user.email, True, [])
 
 
 def test_failures_that_go_on_make_one_mail_in_five_minutes(acme, mailbox):

@@ -16,9 +16,9 @@ from state.secrets.models import Secret
 from state.tfstate import dead_locks
 from state.tfstate.models import State
 from tests.accounts.helpers import holder
-from tests.console.helpers import Person
+from tests.console.helpers import Person, url_of
 from tests.environments.helpers import SHIP, Approver, deploy, pipeline, protect
-from tests.notifications.helpers import addresses, arrived, chat, fail, posts, queue, recipients, reveal
+from tests.notifications.helpers import addresses, arrived, chat, fail, path_of, posts, queue, recipients, reveal
 from tests.notifications.test_formats import LOOKS_ACTIVE
 from tests.secrets.helpers import Vault
 from tests.support.routes import seed_everything
@@ -86,7 +86,8 @@ def test_admins_are_told_of_upkeep(acme, mailbox):
     rotation.announce_some()
     (mail,) = arrived(mailbox, minutes=1)
     assert (mail.to, mail.subject) == (admin.email, "The API key deploys expires soon in acme, with 2 more reminders")
-    assert f"Expires: {now + timedelta(days=1):%Y-%m-%d}\n\n- The API key deploys has long been unused" in mail.text
+    assert "- The API key deploys has long been unused" in mail.text
+    assert list(map(path_of, mail.links[2:4])) == [url_of(Secret.objects.get()), "/admin/"]
     assert "- The secret TOKEN is overdue for rotation in acme" in mail.text
 
     endpoints.disable(acme.access, chat(acme), "It has moved")

@@ -22,8 +22,8 @@ def seed(tenant):
     with override_settings(WEBHOOK_ALLOWED_NETWORKS=LOOPBACK):
         own = endpoints.create(tenant.access, tenant.project, url=f"{url}/{slug}-hook-token", name=f"{slug}-bot")
         whole = endpoints.create(tenant.access, url=url, name=f"{slug}-chat")
-    subscription = subscriptions.create(tenant.access, own, "seeded.*")
-    subscriptions.create(tenant.access, whole, "seeded.*")
+    subscription = subscriptions.create(tenant.access, own, "group_mapping.deleted")
+    subscriptions.create(tenant.access, whole, "group_mapping.deleted")
     endpoints.disable(tenant.access, whole, "It has moved")
     event = AuditEntry.objects.filter(action="webhook.created", project=tenant.project).latest("id")
     delivery = own.deliveries.create(event=event, event_type=event.action, status="success", tries=1, http_status=200)

@@ -51,6 +51,14 @@ def test_a_webhook_is_added_tested_and_replayed(acme, admin, receiver, sender):
         assert not SECRET.search(shown.source)
 
 
+def test_a_webhook_shows_as_failing_from_its_first_retry(acme, admin, receiver, sender):
+    Hook(acme, receiver.url, "project.*")
+    for receiver.answer, is_failing in [(200, False), (503, True)]:
+        happen(acme)
+        settle(sender)
+        assert ("failing" in admin.get(url_of(Endpoint)).text) == is_failing
+
+
 def test_a_webhook_is_changed_and_removed(acme, admin, receiver):
     hook = Hook(acme, receiver.url, "state.run.failed", name="Bot")
     endpoint = Endpoint.objects.get()

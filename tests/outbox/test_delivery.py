@@ -59,21 +59,26 @@ def test_a_delivery_is_its_event_and_is_signed(acme, receiver, sender):
 def test_an_endpoint_gets_what_it_subscribes_to_once(acme, rival, new_receiver, sender):
     other = projects.create(acme.access, name="other")
     receivers = whole, of_project, narrowed, paused, rivals = [new_receiver() for _ in range(5)]
-    audit.record(acme.access, "cake.too_early", "")
-    Hook(acme, whole.url, "cake.*", "cake.baked")
-    Hook(acme, of_project.url, "cake.*", projectId=acme.project.id)
-    data(Hook(acme, narrowed.url).subscribe("cake.*", projectId=other.id), 201)
-    hook = Hook(acme, paused.url, "cake.*")
+    audit.record(acme.access, "secret.synced", "")
+    Hook(acme, whole.url, "secret.*", "secret.revealed")
+    Hook(acme, of_project.url, "secret.*", projectId=acme.project.id)
+    data(Hook(acme, narrowed.url).subscribe("secret.*", projectId=other.id), 201)
+    hook = Hook(acme, paused.url, "secret.*")
     data(acme.api.patch(f"{hook.base}/subscriptions/{hook.subscriptions[0]['id']}", json={"enabled": False}))
     Hook(rival, rivals.url, "*")
-    for action, project in [("cake.baked", acme.project), ("cake.sold", other), ("cake.ate", None), ("cakes.x", None)]:
+    for action, project in [
+        ("secret.revealed", acme.project),
+        ("secret.rotated", other),
+        ("secret.created", None),
+        ("project.renamed", None),
+    ]:
         audit.record(acme.access, action, "", project)
-    audit.entry(acme.access.actor, None, "cake.of_nobody", "").save()
+    audit.entry(acme.access.actor, None, "secret.served", "").save()
     with transaction.atomic():
-        audit.record(acme.access, "cake.rolled_back", "")
+        audit.record(acme.access, "secret.revoked", "")
         transaction.set_rollback(True)
     settle(sender)
-    wanted = [["cake.ate", "cake.baked", "cake.sold"], ["cake.baked"], ["cake.sold"], [], []]
+    wanted = [["secret.created", "secret.revealed", "secret.rotated"], ["secret.revealed"], ["secret.rotated"], [], []]
     assert [each.types for each in receivers] == wanted
 
 

@@ -66,6 +66,7 @@ def test_a_failure_is_announced_while_other_jobs_run(acme, news):
     assert news() == ["state.job.failed", "state.run.failed"]
     told = {name: news.entries[0].details[name] for name in ("jobId", "environment", "attempt", "reason")}
     assert told == {"jobId": APPLY, "environment": "staging", "attempt": 1, "reason": "step_failed"}
+    assert news.entries[1].details["reason"] == "job_failed"
     assert news() == []
 
 
@@ -96,9 +97,26 @@ def test_a_deployment_is_announced_at_each_step(acme, news):
     assert news().count("deployment.waiting") == 2
     approver.reject(rejected)
     assert news() == ["deployment.rejected", "state.run.failed"]
+    assert news.entries[-1].details["reason"] == "rejected_or_superseded"
     bare(canceled.cancel())
     reporting.report_quiet_runs()
     assert news() == ["state.run.canceled", "deployment.canceled"]
+
+
+def test_a_deployment_fails_once_for_one_cause(acme, news):
+    run = start_run(acme.state, {APPLY: [], "api.staging.ship": []})
+
+    def failures():
+        reporting.catch_up(project=acme.project)
+        return acme.project.deployments.get().status, news().count("deployment.failed")
+
+    run.finish(APPLY, "failed")
+    assert failures() == ("failed", 1)
+    for job, epoch, outcome, announced in [("api.staging.ship", 1, "succeeded", 0), (APPLY, 2, "failed", 1)]:
+        run.claim(job, retry=True)
+        assert failures() == ("running", 0)
+        bare(run.complete(job, epoch, outcome))
+        assert failures() == ("failed", announced)
 
 
 def test_one_deployments_end_is_found_while_another_keeps_the_run_busy(acme, news, monkeypatch):

@@ -56,6 +56,8 @@ def test_bad_input_is_named(acme, rival, receiver):
         assert bad_fields(acme.api.post(f"{hook.base}/endpoints", json={"url": receiver.url, field: value})) == [field]
     for pattern in ("", "deployment", "deploy*", "*.failed", "a..b", "run." + "x" * 60, 7):
         assert bad_fields(hook.subscribe(pattern)) == ["eventType"], pattern
+    for slip, meant in [("deployment.wating", "deployment.waiting"), ("secrets.*", "secret.*")]:
+        assert f"Did you mean {meant}?" in error(hook.subscribe(slip), 422, "validation_failed")["message"]
     for name in ("cursor", "status", "limit"):
         assert bad_fields(acme.api.get(f"{hook.path}/delivery-attempts", params={name: "x"})) == [name]
     error(hook.subscribe(" Deployment.* "), 409, "conflict")

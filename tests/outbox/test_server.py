@@ -24,16 +24,16 @@ def server_settings():
 @pytest.mark.slow_on_sqlite
 def test_racing_workers_deliver_each_event_once(server, live, new_receiver):
     receiver, hanging = new_receiver(), new_receiver(HANG)
-    hook = Hook(live, f"{receiver.url}/hush", "cake.*", "state.run.failed", "deployment.waiting")
+    hook = Hook(live, f"{receiver.url}/hush", "secret.*", "state.run.failed", "deployment.waiting")
     Hook(live, hanging.url, "*")
     protect(live, approvals=1)
     deploy(live.state)
     start_run(live.state, {"a": []}).finish("a", "failed")
     AuditEntry.objects.bulk_create(
-        audit.entry(live.access.actor, live.organization, "cake.baked", "") for _ in range(300)
+        audit.entry(live.access.actor, live.organization, "secret.created", "") for _ in range(300)
     )
     eventually(lambda: Delivery.objects.filter(endpoint=hook.id, status="success").count() == 302)
-    assert Counter(receiver.types) == {"cake.baked": 300, "deployment.waiting": 1, "state.run.failed": 1}
+    assert Counter(receiver.types) == {"secret.created": 300, "deployment.waiting": 1, "state.run.failed": 1}
     assert len({each.event["id"] for each in receiver.got}) == 302
 
     tested = data(hook.post("test"), 201)["deliveryAttempt"]

@@ -56,6 +56,7 @@ class Migration(migrations.Migration):
                 ('leaves_at', models.DateTimeField()),
                 ('more', models.IntegerField(default=0, help_text='How many have joined the first.')),
                 ('listed', models.JSONField(default=list, help_text='The audit entries of the earliest of those.')),
+                ('causes', models.JSONField(default=list, help_text='The latest runs and jobs among them, so that each counts once.')),
                 ('event', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.CASCADE, related_name='storms', to='accounts.auditentry')),
             ],
             options={

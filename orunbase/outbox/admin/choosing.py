@@ -18,6 +18,9 @@ _USUAL = {
     "secret.revealed": "A secret is revealed",
     "tfstate.protection_bypassed": "An admin bypasses a protection",
     "tfstate.lock_dead": "A dead job holds a Terraform lock",
+    "api_key.expiring": "An API key expires soon",
+    "api_key.unused": "An API key has long been unused",
+    "secret.overdue": "A secret is overdue for rotation",
 }
 _BOXES = {f"on_{pattern.replace('.', '_').replace('*', 'any')}": pattern for pattern in _USUAL}
 _MORE = "One a line: any action of the audit trail, a prefix such as `member.*`, or `*` for all."

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 
@@ -10,7 +10,7 @@ from orunbase.core.errors import ApiError
 from orunbase.outbox import credentials, endpoints, formats, guard
 from orunbase.outbox.admin import changing
 from orunbase.outbox.admin.showing import MENU_ENTRY, endpoints_of
-from orunbase.outbox.models import Delivery, Endpoint, Subscription
+from orunbase.outbox.models import Delivery, Endpoint, Status, Subscription
 from orunbase.outbox.subscriptions import MAX_SUBSCRIPTIONS
 from orunbase.ui import cells, menu
 from orunbase.ui.admins import PANEL_ROWS, TenantAdmin, table_of
@@ -56,14 +56,15 @@ class EndpointAdmin(TenantAdmin[Endpoint]):
     }
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Endpoint]:
-        return endpoints_of(request).prefetch_related(*self.prefetch)
+        retried = Delivery.objects.filter(endpoint=OuterRef("pk"), status=Status.RETRYING, due_at__isnull=False)
+        return endpoints_of(request).annotate(is_retrying=Exists(retried)).prefetch_related(*self.prefetch)
 
     def webhook(self, endpoint: Endpoint) -> Any:
         return cells.link(endpoint)
 
     @admin.display(description="State")
-    def standing(self, endpoint: Endpoint) -> Any:
-        is_failing = endpoint.failures and not endpoint.disabled_at
+    def standing(self, endpoint: Any) -> Any:
+        is_failing = (endpoint.failures or endpoint.is_retrying) and not endpoint.disabled_at
         return cells.status("retrying", "failing") if is_failing else cells.status(endpoint.status)
 
     def events_of(self, endpoint: Endpoint) -> Any:
