@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import psycopg
 from django.db import InterfaceError, OperationalError, connections
 
+from orunbase.core import clock
 from orunbase.core.backends.plain import Outcome
 from orunbase.core.backends.plain import Row as Row
 from orunbase.core.backends.plain import Statement as Statement
@@ -103,7 +104,7 @@ def row(statement: str, *params: Any) -> Row | None:
 
 
 def now() -> datetime:
-    moment: datetime = rows(f"SELECT {NOW}")[0][0]
+    moment: datetime = clock.pretended.get() or rows(f"SELECT {NOW}")[0][0]
     return moment
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from orunbase.core import contention, sql
+from orunbase.core import clock, contention, sql
 from orunbase.core.shared_reads import shared
 from state.deployments.rules import BARRED
 from state.runs.rules import JobState, RunState
@@ -48,7 +48,7 @@ def reading_job(project_id: str, run_id: str, name: str) -> sql.Statement:
 
 
 def as_job_and_now(found: sql.Row) -> tuple[JobState, datetime]:
-    return JobState(*found[:-1]), found[-1]
+    return JobState(*found[:-1]), clock.pretended.get() or found[-1]
 
 
 def job_and_now(run: RunState, name: str) -> tuple[JobState, datetime] | None:

@@ -68,7 +68,7 @@ def used(organization: Organization, quota: str) -> int:
         return totals.total(organization.projects.all()).total_bytes
     midnight = clock.now().replace(hour=0, minute=0, second=0, microsecond=0)
     runs = Run.with_retired.filter(organization=organization, status__in=RunStatus.values)  # so, no drafts
-    return runs.filter(created_at__gte=midnight).count()
+    return runs.filter(created_at__gte=midnight, created_at__lt=midnight + timedelta(days=1)).count()
 
 
 def uses(organization: Organization) -> list[Use]:

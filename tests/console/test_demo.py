@@ -16,7 +16,7 @@ def test_the_demo_runs_a_plan_with_several_runners(server, live, on_test_databas
     installation = on_test_database()
     if with_token:
         installation.env |= {"ORUN_TOKEN": live.key(), "ORUN_PROJECT": "bakery"}
-    printed = installation.run("demo", "--url", server.url, "--org", "acme", "--step", "0.02").stdout
+    printed = installation.run("demo", "--url", server.url, "--org", "acme", "--step", "0.02", "--weeks", "0").stdout
     run = Run.objects.get(project__slug="bakery" if with_token else "demo")
     assert (run.status, run.succeeded) == ("succeeded", 8)
     assert len({job.runner_id for job in run.jobs.all()}) > 1
@@ -35,7 +35,17 @@ def test_the_gated_demo_waits_for_a_decision(server, live, on_test_database, ver
     admin, held = Person(live.member("admin")), Job.objects.filter(held_until__isnull=False)
     with ThreadPoolExecutor() as pool:
         demo = pool.submit(
-            on_test_database().run, "demo", "--gated", "--url", server.url, "--org", "acme", "--step", "0"
+            on_test_database().run,
+            "demo",
+            "--gated",
+            "--url",
+            server.url,
+            "--org",
+            "acme",
+            "--step",
+            "0",
+            "--weeks",
+            "0",
         )
         while not (held.exists() or demo.done()):
             time.sleep(0.1)

@@ -39,7 +39,9 @@ def test_an_installed_server_runs_a_plan_and_serves_the_console(new_installation
     installation.program, installation.folder = [str(tmp_path / "venv/bin/orunbase")], tmp_path
     installation.env.pop("PYTHONPATH", None)
     with installation.serve(workers=1) as server:
-        assert "The run succeeded." in installation.run("demo", "--url", server.url, "--step", "0").stdout
+        assert (
+            "The run succeeded." in installation.run("demo", "--url", server.url, "--step", "0", "--weeks", "0").stdout
+        )
         browser, welcome = server.api(), (installation.data_dir / "first-start.txt").read_text()
         form = {"username": "operator@localhost", "password": re.search(r"Password: (\S+)", welcome)[1]}
         form["csrfmiddlewaretoken"] = browser.get("/admin/login/").cookies["csrftoken"]
