@@ -8,13 +8,13 @@ from urllib.parse import urlencode
 
 from django.contrib.admin.utils import quote
 from django.db.models import Model
-from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
 from django.utils.html import conditional_escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from orunbase.accounts.models import Organization, Project
 from orunbase.core import clock
+from orunbase.core.units import rounded_size
 
 NOTHING = SafeString('<span class="ob-subtle">—</span>')
 
@@ -107,7 +107,7 @@ def folded(parts: Iterable[str], summary: str = "Show") -> SafeString:
 
 
 def size(byte_count: int) -> str:
-    return filesizeformat(byte_count)
+    return rounded_size(byte_count).replace(" ", "\xa0")
 
 
 def counted(count: int, noun: str) -> str:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
-from django.template.defaultfilters import filesizeformat
 
 from orunbase.accounts import audit, organizations
 from orunbase.accounts.access import Access
 from orunbase.accounts.models import Organization, Project, User
 from orunbase.core import clock, errors
+from orunbase.core.units import rounded_size
 from state.deployments.protecting import MAX_WAIT_SECONDS
 from state.runs.models import Run, RunStatus
 from state.usage import totals
@@ -42,7 +42,7 @@ class Use:
 
     def __str__(self) -> str:
         if self.quota == STORED_BYTES:
-            return f"{filesizeformat(self.used)} of {filesizeformat(self.limit)} stored".replace("\xa0", " ")
+            return f"{rounded_size(self.used)} of {rounded_size(self.limit)} stored"
         return f"{self.used:,} of {self.limit:,} runs today"
 
     def refusal(self, organization: Organization) -> errors.ApiError:

@@ -106,4 +106,4 @@ def test_storage_counts_every_version(acme, backend, admin):
     assert [backend.post(content).status_code for content in contents] == [200, 200, 409]
     usage = data(acme.api.get(f"{acme.org_path}/state/usage"))["usage"]
     assert usage["terraform"] == {"count": 3, "bytes": sum(map(len, contents))}
-    assert "98.3 KB 98.3 KB" in admin.get("/admin/gc/storage/").text
+    assert "98.3 KiB 98.3 KiB" in admin.get("/admin/gc/storage/").text

@@ -65,7 +65,7 @@ def test_stored_bytes_refuse_what_does_not_fit_until_there_is_room(acme, rival, 
     plan = put_object(acme.state, b"p" * 1000, "plan")
     refusal = refused(send_object(acme.state, b"x" * 25))
     assert refusal["details"] == {"quota": "stored_bytes", "used": 1000, "limit": 1024}
-    assert "1000 bytes of 1.0 KB stored" in refusal["message"]
+    assert "1000 bytes of 1.0 KiB stored" in refusal["message"]
     upload = ChunkedUpload(acme.state, digest_of(b"y" * 40))
     data(upload.part(1, b"y" * 20))
     refused(upload.part(2, b"y" * 20))
@@ -191,7 +191,7 @@ def test_only_an_operator_changes_a_quota(acme, owner):
     assert "a size such as" in operator.submit(operator.get(form), stored_bytes="lots").text
     assert "Must be from 0" in operator.submit(operator.get(form), runs_per_day="-1").text
     operator.submit(operator.get(form), stored_bytes="1.5 gb")
-    assert 'value="1536 MB"' in operator.get(form).source
+    assert 'value="1536 MiB"' in operator.get(form).source
     operator.submit(operator.get(form), runs_per_day="5")
     changes = AuditEntry.objects.filter(action="organization.quotas_set").order_by("id")
     assert [entry.details for entry in changes] == [{"stored_bytes": 3 * 2**29}, {"runs_per_day": 5}]

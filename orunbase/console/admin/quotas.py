@@ -64,7 +64,7 @@ class ChangeQuotas(Operation[Organization]):
         self.start_from(
             stored_bytes="" if size is None else units.exact_size(size), runs_per_day=self.target.quota_runs_per_day
         )
-        for quota, kind, in_words in ((STORED_BYTES, "Such as 20 GB. ", units.exact_size), (RUNS_PER_DAY, "", str)):
+        for quota, kind, in_words in ((STORED_BYTES, "Such as 20 GiB. ", units.exact_size), (RUNS_PER_DAY, "", str)):
             default = in_words(limit) if (limit := quotas.default_of(quota)) else "none"
             self.fields[quota].help_text = f"{kind}0 is no quota. Empty takes the server's default: {default}."
 

@@ -33,7 +33,7 @@ class Command(commands.Command):
         change = verbs.add_parser("set", help="set an organization's quotas", argument_default=SUPPRESS)
         change.add_argument("org", help="its slug or id")
         others = f"0 is no quota, and '{DEFAULT}' the server's"
-        change.add_argument("--stored-bytes", type=_size, metavar="SIZE", help=f"such as 20GB; {others}")
+        change.add_argument("--stored-bytes", type=_size, metavar="SIZE", help=f"such as 20GiB; {others}")
         change.add_argument("--runs-per-day", type=_count, metavar="N", help=others)
         listing = verbs.add_parser("list", help="list the quotas in force, with their use")
         listing.add_argument("org", nargs="?", help="its slug or id (default: all)")
