@@ -27,6 +27,7 @@ def demo(acme):
     return projects.create(acme.access, name="demo")
 
 
+@pytest.mark.django_db(transaction=True)
 def test_a_week_of_history_is_sound_and_harmless(acme, demo):
     began, unsent = clock.now(), AuditEntry.objects.filter(unsent=True)
     to_send = set(unsent)
