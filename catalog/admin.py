@@ -56,6 +56,9 @@ class EntityAdmin(TenantAdmin[Entity]):
         except ValueError:
             return super().get_object(request, object_id)
 
+    def search_hits(self, request: HttpRequest, text: str) -> list[Table]:
+        return [self.listed_hits(request, text, "Catalog", "lifecycle")]
+
     def entity(self, entity: Entity) -> Any:
         return cells.link(entity, entity.title)
 

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
 from orunbase.accounts.models import Organization, Project, Token
+from orunbase.console import search_page
 from orunbase.ui import cells, menu
 from orunbase.ui.admins import PANEL_ROWS, table_of
 from orunbase.ui.sections import Code, Drawn, Section, Table, notices
@@ -49,7 +50,9 @@ def _connecting(request: HttpRequest, visitor: Visitor) -> list[Section]:
 
 class HomeSite(ConsoleSite):
     def get_urls(self) -> list[Any]:
-        return [path("connect/", self.admin_view(self.connect), name="connect"), *super().get_urls()]
+        pages = {"connect": self.connect, "search": search_page.respond}
+        own = [path(f"{name}/", self.admin_view(view), name=name) for name, view in pages.items()]
+        return [*own, *super().get_urls()]
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         visitor = Visitor.of(request)

@@ -53,13 +53,15 @@ def has_any(related: QuerySet[Any]) -> Q:
     return Q(IsNull(Subquery(related.values_list(Value(1))[:1]), False))
 
 
-def words_in(columns: Iterable[str], text: str) -> Q:
-    """Each word is in one of the columns. A slash parts words too, as lists show names such as acme/shop.
+def words_of(text: str) -> list[str]:
+    """A slash parts words too, as lists show names such as acme/shop. So does the … that cuts a name short."""
+    return re.sub("[/…]", " ", text).split()[:MAX_WORDS]
 
-    So does the … with which a list cuts a name short. A column written as "=name" must equal the word.
-    """
+
+def words_in(columns: Iterable[str], text: str) -> Q:
+    """Each word is in one of the columns. A column written as "=name" must equal the word."""
     every = Q()
-    for word in re.sub("[/…]", " ", text).split()[:MAX_WORDS]:
+    for word in words_of(text):
         anywhere = Q()
         for column in columns:
             anywhere |= equals(column[1:], word) if column.startswith("=") else holds(column, word)

@@ -19,7 +19,7 @@ from orunbase.accounts.access import Access, M
 from orunbase.accounts.models import Organization
 from orunbase.core import errors, search
 from orunbase.ui import cells
-from orunbase.ui.lists import PagedList
+from orunbase.ui.lists import PagedList, first_matches
 from orunbase.ui.menu import Tab
 from orunbase.ui.operations import Operation
 from orunbase.ui.places import NOWHERE, named_in
@@ -113,6 +113,17 @@ class TenantAdmin(ModelAdmin, Generic[M]):
     def home_panels(self, request: HttpRequest) -> Sequence[Section]:
         """What it shows on Home, where panels stand in the menu's order."""
         return ()
+
+    def search_hits(self, request: HttpRequest, text: str) -> Sequence[Table]:
+        """What it offers on the search page, for a text that has a word. A table with no rows is left out there."""
+        return ()
+
+    def listed_hits(self, request: HttpRequest, text: str, title: str, *without: str) -> Table:
+        """For `search_hits`: the top of what its own list finds, and a button to the rest."""
+        rows, has_more = first_matches(self, request, text, PANEL_ROWS)
+        table = self.table(request, title, rows, "", without)
+        table.buttons = [cells.button(cells.url_of(self.model, q=text), "See all")] * has_more
+        return table
 
     def get_urls(self) -> list[URLPattern]:
         pages = {name: getattr(self, name) for name in dir(type(self)) if self._is_row_page(name)}

@@ -28,6 +28,17 @@ def _with_named_order(rows: QuerySet[Any], ordering: Iterable[Any]) -> tuple[Que
     return rows.annotate(**{name: each for name, each in named.items() if not isinstance(each, str)}), list(named)
 
 
+def first_matches(model_admin: Any, request: HttpRequest, text: str, size: int) -> keyset.Page[Any]:
+    """The top of what a list's own search shows."""
+    rows, order = _with_named_order(model_admin.get_queryset(request), model_admin.ordering)
+    matches, _ = model_admin.get_search_results(request, rows, text)
+    within, stop = (model_admin.is_long and keyset.stretch(rows, order, None, SEARCHED_AT_ONCE)) or (Q(), None)
+    found, has_more = keyset.page(matches.filter(within), order, None, size)
+    if stop and not has_more:
+        found += keyset.page(model_admin.found_by_index(request, matches), order, stop, size + 1).rows
+    return keyset.Page(found[:size], has_more or len(found) > size)
+
+
 class PagedList(ChangeList):
     model_admin: Any
     searched_at_once = 0  # if this page's search stopped short of the list's end

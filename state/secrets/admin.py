@@ -187,6 +187,9 @@ class SecretAdmin(TenantAdmin[Secret]):
         link = cells.anchor(cells.url_of(Secret, rotation="overdue"), cells.counted(count, "secret"))
         return [("wary", cells.joined(["Overdue for rotation", link], ": "))] if count else []
 
+    def search_hits(self, request: HttpRequest, text: str) -> list[Table]:
+        return [self.listed_hits(request, text, "Secrets", "version", "changed")]
+
     @admin.display(description="Key")
     def name(self, secret: Secret) -> Any:
         return cells.link(secret, cells.code(secret.key))

@@ -28,7 +28,7 @@ class Page(HTMLParser):
     def handle_starttag(self, tag, attributes):
         attributes = dict(attributes)
         self.elements.append((tag, attributes))
-        name = attributes.get("name")
+        name = attributes.get("name") if attributes.get("id") != "find" else None  # every page has that box
         if tag in ("input", "select", "textarea") and name and attributes.get("type") != "hidden":
             self.fields[name] = attributes
         self._note_value(tag, name, attributes)
@@ -104,6 +104,7 @@ class Person:
     def crawl(self, words=()):
         """Every page that links, filters and searches lead to, by its URL."""
         pages, queue, searched = {}, deque(["/admin/"]), set()
+        queue += (f"/admin/search/?{urlencode({'q': word})}" for word in words or ["a"])
         while queue:
             if (url := queue.popleft()) not in pages:
                 page = pages[url] = self.get(url)

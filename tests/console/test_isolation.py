@@ -192,7 +192,7 @@ def test_odd_queries_and_ids_never_crash(owner, seeded, odd):
     pages = {page.route: page for page in owner.crawl().values()}
     for page in pages.values():
         path = page.url.partition("?")[0]
-        names = page.fields if page.is_list else ()
+        names = page.fields if page.is_list else ["q"] * (page.route == "search")
         for value in odd:
             for query in (
                 {name: value} for name in [*names, *["p", "after", "before", "o", "digest__startswith"] * page.is_list]

@@ -104,6 +104,9 @@ class ProjectAdmin(TenantAdmin[Project]):
         **archiving.OPERATIONS,
     }
 
+    def search_hits(self, request: HttpRequest, text: str) -> list[Table]:
+        return [self.listed_hits(request, text, "Projects", "claim_wait")]
+
     def project(self, project: Project) -> Any:
         marks = [project.restricted and cells.subtle("restricted"), archiving.mark(project)]
         return cells.joined([cells.link(project), *marks], " ")

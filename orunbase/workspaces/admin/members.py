@@ -17,7 +17,7 @@ from orunbase.ui.admins import TenantAdmin
 from orunbase.ui.lists import OrganizationFilter, filter_by
 from orunbase.ui.operations import Operation
 from orunbase.ui.places import Place, PlaceField
-from orunbase.ui.sections import Code
+from orunbase.ui.sections import Code, Table
 from orunbase.workspaces.admin.roles import offer_owner_only_to_owners, role_field
 from orunbase.workspaces.admin.signing_in import FACTOR_RELATIONS, factors_in_words
 
@@ -109,6 +109,9 @@ class MembershipAdmin(TenantAdmin[Membership]):
     search_fields, search_help_text = ("user__email", "user__display_name"), "Email or name"
     ordering, prefetch = ("user__email", "id"), ("organization", *(f"user__{name}" for name in FACTOR_RELATIONS))
     addition, operations = Invite, {"role": ChangeRole, "sign_out": SignOut, "delete": Remove}
+
+    def search_hits(self, request: HttpRequest, text: str) -> list[Table]:
+        return [self.listed_hits(request, text, "People", "second_factor")]
 
     def email(self, membership: Membership) -> Any:
         user = membership.user

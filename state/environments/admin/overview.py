@@ -11,13 +11,13 @@ from django.utils.functional import cached_property
 from orunbase.accounts.models import Environment, Project
 from orunbase.ui import cells, menu
 from orunbase.ui.admins import TenantAdmin
-from orunbase.ui.sections import Drawn
+from orunbase.ui.sections import Drawn, Table
 from orunbase.ui.site import render
 from orunbase.ui.visitor import Visitor
 from state.deployments.models import Component, Deployment
 from state.deployments.rules import slug_of
 from state.environments import typed
-from state.environments.admin import grid, showing
+from state.environments.admin import components, grid, showing
 from state.runs import reporting
 
 
@@ -68,6 +68,9 @@ class OverviewAdmin(TenantAdmin[Component]):
         slugs = [each.slug for each in subject.columns.environments]
         shown = Component.objects.filter(project=subject.project, environment__in=slugs)
         return shown.values_list("name", named=True).distinct()
+
+    def search_hits(self, request: HttpRequest, text: str) -> list[Table]:
+        return [components.hits(Visitor.of(request), text)]
 
     def changelist_view(self, request: HttpRequest, extra_context: None = None) -> HttpResponse:
         self.require_view(request)

@@ -15,7 +15,7 @@ from orunbase.ui.sections import Code, Facts, Section, Table, notices
 from orunbase.ui.site import number_in
 from orunbase.ui.visitor import Visitor
 from state.runs import attempts, cancellation, idleness, reporting, rules, run_environments
-from state.runs.admin import drawings, events, finding, gating, panels, reasons
+from state.runs.admin import commits, drawings, events, finding, gating, panels, reasons
 from state.runs.models import Job, Run, RunStatus, Source
 from state.runs.outline import Outline
 
@@ -98,6 +98,9 @@ class RunAdmin(TenantAdmin[Run]):
     def found_by_index(self, request: HttpRequest, matches: QuerySet[Run]) -> QuerySet[Run]:
         text = request.GET.get("q", "").strip() or request.GET.get("branch", "").strip()
         return matches.filter(pk__in=finding.keys_named(Visitor.of(request).organizations(READ), text) if text else [])
+
+    def search_hits(self, request: HttpRequest, text: str) -> list[Table]:
+        return [commits.hits(self.get_queryset(request), text), self.listed_hits(request, text, "Runs", "took")]
 
     def home_panels(self, request: HttpRequest) -> list[Section]:
         return panels.for_home(request)

@@ -46,6 +46,15 @@ document.addEventListener("input", ({ target }) => {
     pause = setTimeout(check, 300, target);
 });
 document.addEventListener("click", ({ target }) => target.matches("[data-copy]") && copy(target));
+document.addEventListener("keydown", (event) => {
+    const box = document.getElementById("find");
+    const hasCommand = event.ctrlKey || event.metaKey;
+    const isShortcut = hasCommand ? event.key === "k" : event.key === "/" && !event.target.matches("input, textarea, select");
+    if (!box || !isShortcut || event.defaultPrevented) return;
+    event.preventDefault();
+    box.focus();
+    box.select();
+});
 
 const main = document.getElementById("main");
 if ("live" in main.dataset) keepLive(main, draw);

@@ -38,6 +38,7 @@ SEARCHES = [
     *(f"/admin/accounts/auditentry/?q=nothing{search_all}" for search_all in ("", "&all=")),
     "/admin/runs/run/?q=nothing&all=",
     "/admin/deployments/deployment/?q=nothing",
+    *(f"/admin/search/?q={words}" for words in ("abcdef1", "main", "service-00003", "production", "e", "nothing")),
 ]
 
 
