@@ -59,7 +59,7 @@ class Kind:
 
 def _of_github(claims: Claims) -> dict[str, str]:
     names = ("repository", "repository_id", "ref", "base_ref", "sha", "event_name", "run_id", "actor", "actor_id")
-    return {name: claims[name] for name in names if name in claims}
+    return {name: claims[name] for name in (*names, "head_ref") if name in claims}
 
 
 def _of_gitlab(claims: Claims) -> dict[str, str]:

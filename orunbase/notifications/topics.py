@@ -10,7 +10,7 @@ from orunbase.accounts.policy import Role
 from orunbase.notifications import events
 from orunbase.outbox import event_types
 from state.deployments import approvals, ci_accounts, rules
-from state.deployments.models import CiAccount, Deployment
+from state.deployments.models import CiAccount
 
 People = dict[User, str]  # each with their role
 
@@ -37,11 +37,11 @@ def _approvers(event: AuditEntry, people: People) -> Collection[User]:
 def _starters(event: AuditEntry, people: People) -> Collection[User]:
     """Whoever started the run, or set its pipeline off. They are not told of what they did themselves."""
     run = events.run_of(event)
-    deployment = Deployment.objects.filter(run_key=run.pk).first() if run else events.deployment_of(event)
+    deployment = None if run else events.deployment_of(event)
     ids = {run and run.creator_id, deployment and deployment.starter_id}
-    if deployment and deployment.pipeline:
+    if (started := run or deployment) and started.pipeline:
         accounts = CiAccount.objects.filter(membership__organization=event.organization).select_related("membership")
-        ids |= {each.membership.user_id for each in accounts if ci_accounts.set_off(each, deployment.pipeline)}
+        ids |= {each.membership.user_id for each in accounts if ci_accounts.set_off(each, started.pipeline)}
     if event.action in (events.APPROVED, events.REJECTED):
         ids.discard(event.actor_id)
     return [user for user in people if user.id in ids]

@@ -56,9 +56,8 @@ def _details(event: AuditEntry, *names: str) -> dict[str, object]:
     }
 
 
-def _starter(deployment: Deployment) -> str:
-    starter = _actor(deployment.starter_id, deployment.starter_kind, deployment.starter_name)
-    login = (deployment.pipeline or {}).get("actor")
+def _starter(starter: str, pipeline: dict[str, str] | None) -> str:
+    login = (pipeline or {}).get("actor")
     return f"{login}, through {starter}" if login else starter
 
 
@@ -67,7 +66,8 @@ def _deployment(outcome: str, event: AuditEntry) -> Message:
     if event.action in (events.APPROVED, events.REJECTED):
         facts = {"By": who(event), **_details(event, "comment")}
     if row := events.deployment_of(event):
-        facts |= {"Started by": _starter(row), "Components": _some(row.parts.all(), "component")}
+        starter = _starter(_actor(row.starter_id, row.starter_kind, row.starter_name), row.pipeline)
+        facts |= {"Started by": starter, "Components": _some(row.parts.all(), "component")}
         # An approver must know if these are only the client's word.
         said = "" if row.is_verified else " (unverified)"
         facts |= {f"Ref{said}": row.git_ref, f"Commit{said}": row.git_commit[:12], "Run": row.run_id}
@@ -79,9 +79,8 @@ def _deployment(outcome: str, event: AuditEntry) -> Message:
 def _about_run(run: Run | None) -> dict[str, object]:
     if run is None:
         return {}
-    deployment = Deployment.objects.filter(run_key=run.pk).first()
-    starter = _starter(deployment) if deployment else _actor(run.creator_id, run.creator_kind, run.creator_name)
-    return {"Started by": starter, "Environment": run.environment, "Ref": run.git_ref, "Commit": run.git_commit[:12]}
+    starter = _starter(_actor(run.creator_id, run.creator_kind, run.creator_name), run.pipeline)
+    return {"Started by": starter, "Environment": run.environment, "Ref": run.ref, "Commit": run.commit[:12]}
 
 
 def _run(outcome: str, event: AuditEntry) -> Message:

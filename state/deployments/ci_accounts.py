@@ -53,7 +53,7 @@ def note_id(organization_id: str, pipeline: Pipeline) -> None:
 
 
 def set_off(account: CiAccount, stored: Mapping[str, str]) -> bool:
-    """`stored` is a deployment's pipeline."""
+    """`stored` is a run's or a deployment's pipeline."""
     pipeline = Pipeline(**{"base_ref": "", **stored})
     is_by_id = pipeline.everywhere(pipeline.actor_id) in account.provider_id.split()
     return is_by_id or pipeline.actor.lower() in account.login.split(",")

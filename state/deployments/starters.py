@@ -30,6 +30,7 @@ class Pipeline(NamedTuple):
     actor_id: str
     kind: str = IssuerKind.GITHUB.value
     issuer: str = ""  # empty for the one that ORUNBASE_OIDC_ISSUER names
+    head_ref: str = ""  # a pull request's branch. A fork's may have any name, so no rule reads it
 
     @property
     def number(self) -> int | None:
@@ -60,7 +61,9 @@ class Starter:
         if access.actor.kind != "workflow" or access.token_id is None:
             return cls(access.actor, access.role)
         claims = orjson.loads(access.claims)
-        pipeline = Pipeline(*(str(claims.get(name, "")) for name in _CLAIMS))
+        pipeline = Pipeline(*(str(claims.get(name, "")) for name in _CLAIMS))._replace(
+            head_ref=claims.get("head_ref", "")
+        )
         if (issuer := claims.get("issuer")) and issuer != issuer_urls.normal(settings.OIDC_ISSUER):
             pipeline = pipeline._replace(kind=claims["kind"], issuer=issuer)
         trust = Trust(tuple(claims["rules"]), claims["is_pinned"], claims["sub"]) if "rules" in claims else None

@@ -88,14 +88,13 @@ def decide(access: Access, claim: Claim, change: Change, job: JobState) -> Grant
     job.started_at = change.now
     if job.status in rules.RETRYABLE:
         _reopen(change, job)
-    elif input_hash and (digest := memos.recall(run.project_id, input_hash)):
+    elif input_hash and memos.recall(run.project_id, job, input_hash):
         job.claim_key = rules.stored_key(claim.key, job.attempt)
-        job.memoized, job.result_digest, job.input_hash = True, digest, claim.input_hash
-        change.emit("job.memoized", job, resultDigest=digest)
+        change.emit("job.memoized", job, resultDigest=job.result_digest)
         change.move(job, rules.SUCCEEDED)
         run.idle_since = change.now  # as if its lease had begun and ended
         change.save()
-        return Cached(digest)
+        return Cached(job.result_digest)
     job.runner_id, job.holder_id, job.epochless = claim.runner_id, access.actor.id, claim.epochless
     job.lease_expires_at = deadline = leases.deadline(change.now)
     lease = {"runnerId": job.runner_id, "leaseEpoch": job.attempt, "leaseExpiresAt": clock.rfc3339(deadline)}

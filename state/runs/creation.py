@@ -202,6 +202,7 @@ def _open(run: Run, starter: Starter, environments: list[str], components: Compo
 
 
 def _insert_run(starter: Starter, project: Project, new: NewRun, jobs: list[PlannedJob]) -> Run:
+    ci = starter.verified
     return Run.objects.create(
         organization_id=project.organization_id,
         project=project,
@@ -212,12 +213,14 @@ def _insert_run(starter: Starter, project: Project, new: NewRun, jobs: list[Plan
         git_commit=new.commit,
         git_ref=new.ref,
         git_dirty=new.dirty,
-        branch=branch_of(new.ref),
+        branch=branch_of(ci.ref[:512] if ci and ci.ref else new.ref),
         labels=new.labels,
         dry_run=new.dry_run,
         creator_id=starter.actor.id,
         creator_kind=starter.actor.kind,
         creator_name=starter.actor.name,
+        pipeline=ci and ci._asdict(),
+        ci_login=ci.actor.lower()[:255] if ci and ci.actor else None,
         starter_key=starter.key,
         queued=len(jobs),
         runnable=sum(not job.deps for job in jobs),

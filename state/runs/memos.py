@@ -25,9 +25,13 @@ def are_allowed(run: RunState, job: JobState) -> bool:
     return not (is_protected or gate.protected_deployments(run.id, run.project_id))
 
 
-def recall(project_id: str, input_hash: str) -> str | None:
-    digest = queries.memoized_digest(project_id, input_hash)
-    return digest if digest and store.pin(store.reach(project_id, digest)) is None else None
+def recall(project_id: str, job: JobState, input_hash: str) -> bool:
+    """Give the job the stored result of these inputs, if there is one."""
+    found = queries.memoized(project_id, input_hash)
+    if found is None or store.pin(store.reach(project_id, found[0])) is not None:
+        return False
+    job.memoized, job.input_hash, (job.result_digest, job.maker_key) = True, input_hash, found
+    return True
 
 
 def remember(change: Change, job: JobState, input_hash: str) -> None:
@@ -35,7 +39,7 @@ def remember(change: Change, job: JobState, input_hash: str) -> None:
     run = change.run
     job.input_hash = input_hash = input_hash if are_allowed(run, job) else ""
     if store.pin(store.reach(run.project_id, job.result_digest)) is None and input_hash and not run.dry_run:
-        queries.save_memo(run.project_id, input_hash, job.result_digest, job.name, change.now)
+        queries.save_memo(run, job, change.now)
 
 
 def of_job(job: Job) -> QuerySet[Memo]:

@@ -1,6 +1,7 @@
 import json
 
 from django.db import models
+from django.db.models.functions import Coalesce
 
 from orunbase.accounts.models import Organization, Project
 from orunbase.core import clock
@@ -29,6 +30,10 @@ class Source(models.TextChoices):
     CI = "ci", "CI"
 
 
+# Who a run is from: the account that set its pipeline off, or else whoever's token made it.
+PERSON = Coalesce("ci_login", "creator_id")
+
+
 class KeptRuns(models.Manager["Run"]):
     def get_queryset(self) -> models.QuerySet["Run"]:
         return super().get_queryset().filter(retired=False)
@@ -52,6 +57,8 @@ class Run(models.Model):
     creator_id = models.CharField(max_length=40)
     creator_kind = models.CharField(max_length=20)
     creator_name = models.CharField(max_length=255)
+    pipeline = models.JSONField(null=True, help_text="What CI proved about itself: the fields of a starters.Pipeline.")
+    ci_login = models.CharField(max_length=255, null=True, help_text="Its actor, in small letters.")  # noqa: DJ001
     starter_key = models.CharField(max_length=40, db_default="", help_text="Empty until it has its deployments.")
     is_preview = models.BooleanField(db_default=False, help_text="It passes the gate, and is never admitted.")
     created_at = models.DateTimeField(default=clock.now)
@@ -87,6 +94,7 @@ class Run(models.Model):
             models.Index(fields=["organization", "environment", "created_at", "id"], name="run_by_environment"),
             models.Index(fields=["organization", "branch", "created_at", "id"], name="run_by_branch"),
             models.Index(fields=["organization", "source", "created_at", "id"], name="run_by_source"),
+            models.Index("organization", PERSON, "created_at", "id", name="run_by_person"),
             models.Index(fields=["git_commit"], name="run_by_commit"),
             models.Index(
                 fields=["project", "retired", "log_chunks", "log_bytes"],
@@ -108,6 +116,18 @@ class Run(models.Model):
     def job_count(self) -> int:
         return self.queued + self.running + self.succeeded + self.failed
 
+    def proved(self, fact: str) -> str:
+        """A field of its pipeline, or nothing. `git_commit` and `git_ref` are always the client's word."""
+        return str((self.pipeline or {}).get(fact, ""))
+
+    @property
+    def commit(self) -> str:
+        return self.proved("commit") or self.git_commit
+
+    @property
+    def ref(self) -> str:
+        return self.proved("ref") or self.git_ref
+
 
 class Job(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="jobs", db_index=False)
@@ -127,6 +147,7 @@ class Job(models.Model):
     error_json = models.TextField(db_default="null", help_text="The error text, as JSON, since it may hold NUL.")
     result_digest = models.CharField(max_length=71, db_default="")
     input_hash = models.CharField(max_length=256, null=True, help_text="Names its memoized result.")  # noqa: DJ001
+    maker_key = models.BigIntegerField(null=True, help_text="If it is memoized, the job that made its result.")
     completed_seq = models.IntegerField(null=True, help_text="The event of this attempt's accepted completion.")
 
     # The current holder, or else the last one, who may still append to the log.
@@ -233,6 +254,8 @@ class Memo(models.Model):
     input_hash = models.CharField(max_length=256)
     result_digest = models.CharField(max_length=71)
     job_name = models.CharField("job id", max_length=256)
+    maker_key = models.BigIntegerField(null=True, help_text="The job that made it, which it may outlive.")
+    git_commit = models.CharField(max_length=255, null=True, help_text="As that job's client named it.")  # noqa: DJ001
     created_at = models.DateTimeField(default=clock.now)
 
     class Meta:

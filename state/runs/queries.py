@@ -227,20 +227,22 @@ def below_failures(run: int, *, only_barred: bool = False) -> set[int]:
     return {job for (job,) in found}
 
 
-def memoized_digest(project_id: str, input_hash: str) -> str | None:
-    found = sql.row(
-        "SELECT result_digest FROM runs_memo WHERE project_id = %s AND input_hash = %s", project_id, input_hash
+def memoized(project_id: str, input_hash: str) -> sql.Row | None:
+    """The result's digest, and the key of the job that made it."""
+    return sql.row(
+        "SELECT result_digest, maker_key FROM runs_memo WHERE project_id = %s AND input_hash = %s",
+        *(project_id, input_hash),
     )
-    return found[0] if found else None
 
 
-def save_memo(project_id: str, input_hash: str, result_digest: str, job_name: str, now: datetime) -> None:
+def save_memo(run: RunState, job: JobState, now: datetime) -> None:
     sql.execute(
-        """INSERT INTO runs_memo (project_id, input_hash, result_digest, job_name, created_at)
-           VALUES (%s, %s, %s, %s, %s) ON CONFLICT (project_id, input_hash) DO UPDATE
+        """INSERT INTO runs_memo (project_id, input_hash, result_digest, job_name, created_at, maker_key, git_commit)
+           VALUES (%s, %s, %s, %s, %s, %s, (SELECT git_commit FROM runs_run WHERE id = %s))
+           ON CONFLICT (project_id, input_hash) DO UPDATE
            SET result_digest = excluded.result_digest, job_name = excluded.job_name,
-               created_at = excluded.created_at""",
-        *(project_id, input_hash, result_digest, job_name, now),
+               created_at = excluded.created_at, maker_key = excluded.maker_key, git_commit = excluded.git_commit""",
+        *(run.project_id, job.input_hash, job.result_digest, job.name, now, job.id, run.id),
     )
 
 

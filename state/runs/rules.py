@@ -65,6 +65,7 @@ class JobState:
     error_json: str
     result_digest: str
     input_hash: str | None
+    maker_key: int | None
     completed_seq: int | None
     runner_id: str
     holder_id: str

@@ -8,11 +8,11 @@ from django.db import connection, models, transaction
 
 from orunbase.core import sql
 from orunbase.server.backups import tables
-from state.runs.models import Run
+from state.runs.models import Job, Run
 from tests.bench.bulk import analyze
 from tests.bench.team import MARK
 
-UNDECLARED_KEYS = {"run_key": Run}
+UNDECLARED_KEYS = {"run_key": Run, "maker_key": Job}
 COPIES_PER_COMMIT = 25
 QUICKLY = {
     "postgresql": ("SET session_replication_role = replica", "SET synchronous_commit = off"),

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils.html import format_html
 
+from links.providers import Repository, outside
 from orunbase.accounts.access import Access
 from orunbase.ui import cells
 from orunbase.ui.sections import Drawn, Facts, Section, Table
@@ -12,7 +13,6 @@ from state.deployments import approvals, rules
 from state.deployments.models import UNDER_WAY, Decision, Deployment, Status
 from state.environments.admin import queue, showing
 from state.environments.admin.deciding import Standing
-from state.environments.admin.providers import Repository, outside
 from state.runs.admin import gating
 from state.runs.gate import jobs_in
 from state.runs.models import Job
@@ -124,7 +124,7 @@ class ApprovalPage:
 
     def _facts(self) -> Facts:
         deployment, ci = self.deployment, self.deployment.pipeline
-        commit = outside(self.repository.commit_url(deployment.git_commit), cells.short(deployment.git_commit))
+        commit = outside(self.repository.commit_url(deployment.git_commit, ci), cells.short(deployment.git_commit))
         environment = deployment.project.environments.filter(slug=deployment.environment).first()
         facts = {
             "Commit": cells.lines(
@@ -135,7 +135,7 @@ class ApprovalPage:
             "CI run": ci
             and cells.lines(
                 [
-                    outside(self.repository.pipeline_url(deployment), f"#{ci['run_id']}"),
+                    outside(self.repository.pipeline_url(ci), f"#{ci['run_id']}"),
                     cells.subtle(f"{ci['event']} in {ci['repository']}"),
                 ]
             ),

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef
 
+from links.providers import Repository, outside
 from orunbase.accounts.models import Environment, Project
 from orunbase.ui import cells
 from state.deployments.models import UNDER_WAY, Component, Deployment, Part, Status
 from state.environments.admin import showing, stages
-from state.environments.admin.providers import Repository, outside
 from state.runs.admin import gating
 
 MAX_COLUMNS = 6

@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 from django.utils.html import format_html
 
+from links.providers import Repository
 from orunbase.accounts.models import Environment, Membership
 from orunbase.core import clock, errors
 from orunbase.ui import cells
@@ -16,7 +17,6 @@ from state.deployments import approvals, ci_accounts, protecting, rules, warning
 from state.deployments.models import CiAccount, Others, Protection
 from state.environments import typed
 from state.environments.admin import showing
-from state.environments.admin.providers import Repository
 
 LISTED_ACCOUNTS = 50
 _LISTS: dict[str, Callable[[str], list[str]]] = {
