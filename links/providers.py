@@ -1,7 +1,7 @@
 """Links to a repository's pages at its provider. A commit or a ref may be any text that a client chose."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -56,6 +56,15 @@ class Repository:
 
     def __init__(self, project_id: str) -> None:
         self._project_id = project_id
+
+    @classmethod
+    def of_projects(cls, project_ids: Collection[str]) -> dict[str, "Repository"]:
+        """In one query, for a list."""
+        links = {link.project_id: link for link in Link.objects.active().filter(project__in=project_ids)}
+        found = {project_id: cls(project_id) for project_id in project_ids}
+        for project_id, repository in found.items():
+            repository.link = links.get(project_id)
+        return found
 
     @cached_property
     def link(self) -> Link | None:

@@ -61,7 +61,7 @@ UNFOLD = {
     "SITE_HEADER": "Orunbase",
     "SITE_URL": None,
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}console/icon.svg"}],
-    "STYLES": [f"{STATIC_URL}console/{name}.css" for name in ("frame", "blocks", "runs", "environments")],
+    "STYLES": [f"{STATIC_URL}console/{name}.css" for name in ("frame", "blocks", "runs", "origins", "environments")],
     "SCRIPTS": [f"{STATIC_URL}console/once.js"],
     "GLOBAL_CALLBACK": "orunbase.ui.menu.menus",
 }

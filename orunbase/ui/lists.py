@@ -115,6 +115,10 @@ class Filter(SimpleListFilter):
     def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, Any]]:
         return self.options
 
+    def suggestions(self) -> Iterable[str]:
+        """What a text box offers."""
+        return ()
+
     def has_output(self) -> bool:
         return True
 

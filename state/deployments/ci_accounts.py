@@ -41,6 +41,18 @@ def record(access: Access, email: str, login: str | None) -> CiAccount | None:
     return CiAccount.objects.create(membership=membership, login=login) if login else None
 
 
+@transaction.atomic
+def add(access: Access, email: str, pipeline: Pipeline) -> None:
+    """Record the account that set this pipeline off as a member's, beside those that they have."""
+    access.require_everywhere(WRITE)
+    organizations.lock(access.organization.id)
+    theirs = CiAccount.objects.filter(membership__organization=access.organization, membership__user__email=email)
+    old = theirs.first()
+    record(access, email, f"{old.login},{pipeline.actor}" if old else pipeline.actor)
+    theirs.update(provider_id=old.provider_id if old else "")
+    note_id(access.organization.id, pipeline)
+
+
 def note_id(organization_id: str, pipeline: Pipeline) -> None:
     """A login can be renamed, so the provider's id is kept from the first run that shows it, for each issuer."""
     login, new = pipeline.actor.lower(), pipeline.everywhere(pipeline.actor_id)

@@ -25,6 +25,7 @@ class Node(NamedTuple):
     memoized: bool
     deps_json: str
     waiting_on: int
+    attempt: int
     expiries: int
     runner_id: str
     started_at: datetime | None
@@ -41,7 +42,7 @@ class Node(NamedTuple):
 
 class Outline:
     def __init__(self, run: int) -> None:
-        columns = "id, name, status, memoized, deps, waiting_on, expiries, runner_id, started_at, finished_at"
+        columns = "id, name, status, memoized, deps, waiting_on, attempt, expiries, runner_id, started_at, finished_at"
         found = sql.rows(f"SELECT {columns} FROM runs_job WHERE run_id = %s ORDER BY name", run)
         self.nodes = {row[1]: Node._make(row) for row in found}
         self.now = clock.now()

@@ -20,6 +20,7 @@ class Page(HTMLParser):
         self.url, self.response, self.status = url, response, response.status_code
         self.source = response.getvalue().decode()
         self.elements, self.words, self.fields, self.options = [], [], {}, {}
+        self.suggestions = {}  # of each text box
         self.values = {}  # what a browser would send of the page's forms
         self._menu = self._menu_name = self._textarea = None
         if "html" in response.get("Content-Type", ""):
@@ -34,6 +35,11 @@ class Page(HTMLParser):
         self._note_value(tag, name, attributes)
         if tag == "select":
             self._menu = self.options.setdefault(name, []) if name else []
+        if tag == "datalist":
+            self._menu, self._menu_name = (
+                self.suggestions.setdefault(attributes["id"].removesuffix("-values"), []),
+                None,
+            )
         if tag == "option" and attributes["value"]:
             self._menu.append(attributes["value"])
 

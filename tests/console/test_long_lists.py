@@ -112,6 +112,8 @@ def test_searches_and_the_delete_page_read_no_more_of_a_longer_history(acme, his
         *(url_of(Run, **{box: text}) for box in ("branch", "environment") for text in ("nothing", "rare")),
         *(url_of(Deployment, component=text) for text in ("nothing", "rare")),
         url_of(Deployment, environment="nothing"),
+        *(url_of(Run, person=person) for person in ("@me", "nobody")),
+        url_of(Run, q="#12"),
         url_of(Run, q="nothing", project=acme.project.id),
         url_of(Storage),
         url_of(Storage.objects.get(pk=acme.project.pk)),

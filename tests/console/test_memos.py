@@ -1,9 +1,13 @@
-"""Clearing memoized results."""
+"""Where memoized results came from, and clearing them."""
+
+from datetime import timedelta
 
 import pytest
+from django.db.models import F
 
-from state.runs.models import Job, Memo
+from state.runs.models import Job, Memo, Run
 from tests.console.helpers import url_of
+from tests.links import github
 from tests.objects.helpers import put_object
 from tests.runs.helpers import start_run
 
@@ -45,3 +49,46 @@ def test_clearing_again_says_that_it_is_done(owner, stored):
         assert (page.status, "forgotten" in page.text) == (200, True)
     assert owner.get(url, 302).response["Location"] == url_of(Memo)
     assert kept() == ["inputs-of-b"]
+
+
+@pytest.fixture
+def hit(acme):
+    """A memoized job, and the job that made its result."""
+    github.link(acme, projectSlug=acme.project.slug)
+    result = put_object(acme.state, b'{"exit":0}', "job-result")
+    start_run(acme.state, {"make": []}, git={"commit": "d" * 40}).finish("make", resultDigest=result, jobInputHash="x")
+    Job.objects.update(finished_at=F("finished_at") - timedelta(seconds=1))
+    run = start_run(acme.state, {"make": []}, git={"commit": "a" * 40, "ref": "refs/heads/main"})
+    run.finish("make", resultDigest=result, jobInputHash="inputs")
+    later = start_run(acme.state, {"use": []}, git={"commit": "b" * 40})
+    assert later.claim("use", hermetic=True, jobInputHash="inputs")["cached"]
+    return Job.objects.get(name="use"), Job.objects.get(run__ulid=run.id)
+
+
+COMMIT = f"https://github.com/acme/bakery/commit/{'a' * 40}"
+
+
+def leads_to(page, maker):
+    return url_of(maker.run) in page.links, url_of(maker) in page.links, COMMIT in page.source
+
+
+def test_a_result_links_to_the_run_commit_and_log_that_made_it(acme, owner, hit):
+    job, maker = hit
+    assert [leads_to(owner.get(url), maker) for url in (url_of(job), url_of(Memo))] == [(True, True, True)] * 2
+    owner.post(url_of(job, "forget"))
+    start_run(acme.state, {"make": []}).finish("make", resultDigest=job.result_digest, jobInputHash="inputs")
+    assert leads_to(owner.get(url_of(job)), maker) == (True, True, True)
+
+
+def test_the_maker_of_an_entry_from_the_last_release_is_found(owner, hit):
+    job, maker = hit
+    Job.objects.update(maker_key=None)
+    Memo.objects.update(maker_key=None, git_commit=None)
+    assert leads_to(owner.get(url_of(job)), maker) == (True, True, True)
+
+
+def test_the_commit_outlives_the_run(owner, hit):
+    job, maker = hit
+    Run.objects.filter(pk=maker.run_id).update(retired=True)
+    for page in map(owner.get, (url_of(job), url_of(Memo))):
+        assert (leads_to(page, maker), "removed, after its retention" in page.text) == ((False, False, True), True)

@@ -59,10 +59,12 @@ def test_a_starter_is_told_of_their_failed_run_but_not_of_its_error_text(acme, m
     assert run.id in Person(starter).get(path_of(mail.links[0])).text
 
 
-def test_a_pipelines_failure_reaches_the_member_who_set_it_off(acme, mailbox):
+@pytest.mark.parametrize("job", [SHIP, "in-no-environment"])
+def test_a_pipelines_failure_reaches_the_member_who_set_it_off(acme, mailbox, job):
     baker, _ = Approver(acme, "viewer", "baker"), Approver(acme)
-    fail(pipeline(acme), SHIP)
-    assert recipients(arrived(mailbox, minutes=1)) == [baker.user.email]
+    fail(pipeline(acme), job)
+    (mail,) = arrived(mailbox, minutes=1)
+    assert (mail.to, "Started by: baker, through CI" in mail.text) == (baker.user.email, True)
 
 
 def test_owners_are_told_of_each_reveal(acme, rival, mailbox):

@@ -13,7 +13,7 @@ from state.deployments import approvals, rules
 from state.deployments.models import UNDER_WAY, Decision, Deployment, Status
 from state.environments.admin import queue, showing
 from state.environments.admin.deciding import Standing
-from state.runs.admin import gating
+from state.runs.admin import gating, origins
 from state.runs.gate import jobs_in
 from state.runs.models import Job
 from state.runs.outline import word_for
@@ -144,7 +144,7 @@ class ApprovalPage:
                 " ",
             ),
             "Project": deployment.project,
-            "Run": cells.link(self.run, cells.code(f"…{self.run.ulid[-8:]}"))
+            "Run": origins.link(self.run)
             if self.run
             else cells.lines([cells.code(deployment.run_id), cells.subtle("removed, after its retention")]),
             "Created": deployment.created_at,

@@ -16,7 +16,7 @@ from orunbase.ui.operations import Operation
 from orunbase.ui.sections import Code, Drawn, Facts, Section, notices
 from orunbase.ui.site import number_in
 from state.runs import attempts, log_windows, memos, rules
-from state.runs.admin import gating, reasons, runs
+from state.runs.admin import gating, makers, origins, reasons, runs
 from state.runs.models import Job, JobStatus, Run
 from state.runs.outline import Outline, word_for
 
@@ -72,7 +72,7 @@ class JobAdmin(TenantAdmin[Job]):
     def note(self, request: HttpRequest) -> Any:
         visible = admin.site.get_model_admin(Run).get_queryset(request)
         run = visible.filter(pk=number_in(request, "run") or 0).first()
-        return run and cells.joined(["Of run", cells.link(run)], " ")
+        return run and cells.joined(["Of the run", origins.link(run)], " ")
 
     def job(self, job: Job) -> Any:
         return cells.link(job)
@@ -92,7 +92,7 @@ class JobAdmin(TenantAdmin[Job]):
 
     def crumbs(self, row: Job | None = None) -> list[Any]:
         feed = cells.anchor(cells.url_of(Run), "Runs")
-        return [feed, cells.link(row.run), cells.link(row)] if row else [feed]
+        return [feed, origins.link(row.run), cells.link(row)] if row else [feed]
 
     def live_version(self, row: Job) -> str:
         return runs.live_version(row.run)
@@ -112,6 +112,7 @@ class JobAdmin(TenantAdmin[Job]):
             facts["Attempt"] = f"{number} of {row.attempt}"
             facts["The job now"] = cells.link(row, self.standing(row))
         sections: list[Section] = [Facts("", facts if is_earlier else facts | self._present(row))]
+        sections += makers.section(row)
         if attempt.error_text:
             sections.append(Code("Error", attempt.error_text))
         if row.status in rules.RETRYABLE and not is_earlier and row.name in gating.can_be_retried(row.run):

@@ -55,12 +55,20 @@ def _mark(is_proved: object) -> Any:
     return format_html('<small class="ob-proof idle" title="{}">not verified</small>', "Only the client's word")
 
 
-def mark(run: Run) -> Any:
-    """For a list: that all of its name is verified, or else nothing."""
-    return _mark(True) if run.proved("commit") and run.ref == run.proved("ref") else ""
+def listed(run: Run) -> Any:
+    """Its name, with a mark if all of that is verified, above its id."""
+    mark = _mark(True) if run.proved("commit") and run.ref == run.proved("ref") else ""
+    return format_html('<div class="ob-run">{} {}<code>{}</code></div>', link(run), mark, run.ulid)
 
 
-def facts(run: Run) -> dict[str, Any]:
+def id_to_copy(run: Run) -> Any:
+    markup = (
+        '<div class="ob-run-id"><code>{}</code> <button type="button" class="ob-button" data-copy>Copy</button></div>'
+    )
+    return format_html(markup, run.ulid)
+
+
+def facts(run: Run, member: Any) -> dict[str, Any]:
     repository, ci = Repository(run.project_id), run.pipeline
     kind = "Pull request" if pull_request_of(run.ref) else "Tag" if run.ref.startswith("refs/tags/") else "Branch"
     ref = outside(repository.ref_url(run.ref, ci), ref_in_words(run))
@@ -78,6 +86,6 @@ def facts(run: Run) -> dict[str, Any]:
         kind: ref
         and cells.lines([ref, target and cells.subtle(f"into {target}"), run.ref and _mark(run.proved("ref"))]),
         "Commit": run.commit and cells.lines([*revision, _mark(run.proved("commit"))]),
-        "Started by": cells.lines([person(run), run.proved("actor") and _mark(True)]),
+        "Started by": cells.lines([person(run), member, run.proved("actor") and _mark(True)]),
         "CI run": run.proved("run_id") and cells.lines(pipeline),
     }

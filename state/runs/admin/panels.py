@@ -40,7 +40,7 @@ def _chart(visitor: Visitor) -> Drawn:
 
 
 def for_home(request: HttpRequest) -> list[Section]:
-    brief = ("standing", "environment", "revision", "started_by", "took")
+    brief = ("standing", "environment", "jobs", "took")
     running = table_of(request, Run, "Running", PANEL_ROWS, *brief, status=RunStatus.RUNNING)
     failed = table_of(request, Run, "Failed lately", PANEL_ROWS, *brief, status=RunStatus.FAILED)
     running.empty, failed.empty = "Nothing is running.", "No run has failed."

@@ -13,9 +13,20 @@ from orunbase.ui.lists import OrganizationFilter, ProjectFilter, filter_by
 from orunbase.ui.operations import Operation
 from orunbase.ui.sections import Code, Facts, Section, Table, notices
 from orunbase.ui.site import number_in
-from orunbase.ui.visitor import Visitor
 from state.runs import attempts, cancellation, idleness, reporting, rules, run_environments
-from state.runs.admin import commits, drawings, events, finding, gating, panels, reasons
+from state.runs.admin import (
+    causes,
+    commits,
+    drawings,
+    events,
+    finding,
+    gating,
+    origins,
+    panels,
+    people,
+    polling,
+    reasons,
+)
 from state.runs.models import Job, Run, RunStatus, Source
 from state.runs.outline import Outline
 
@@ -71,18 +82,19 @@ class RunAdmin(TenantAdmin[Run]):
     tab = menu.Tab(menu.ACTIVITY, 1)
     title, view_action, is_live, is_long = "Runs", READ, True, True
     empty_text = "No run yet. The Connect page has the lines that start one."
-    list_display = ("run", "standing", "project", "environment", "revision", "jobs", "started_by", "created", "took")
+    list_display = ("run", "standing", "project", "environment", "started_by", "jobs", "created", "took")
     list_filter = (
         OrganizationFilter,
         ProjectFilter,
         finding.StatusFilter,
         filter_by("source", Source.choices),
+        people.PersonFilter,
         finding.BranchFilter,
         finding.EnvironmentFilter,
     )
-    search_fields, search_help_text = ("ulid",), "Run id, --exec-id, commit, branch or tag"
+    search_fields, search_help_text = ("ulid",), "Commit, branch, #PR, person or run id"
     ordering, prefetch = ("-created_at", "-id"), ("organization", "project__organization", "environments")
-    operations = {"cancel": Cancel}
+    operations = {"cancel": Cancel, "claim_wait": polling.TurnOnClaimWait, "who": people.SayWho}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
         failures = _if_canceled(Count("pk"), status__in=rules.RETRYABLE)
@@ -96,8 +108,10 @@ class RunAdmin(TenantAdmin[Run]):
         return finding.searched(queryset, term) if term else queryset, False
 
     def found_by_index(self, request: HttpRequest, matches: QuerySet[Run]) -> QuerySet[Run]:
-        text = request.GET.get("q", "").strip() or request.GET.get("branch", "").strip()
-        return matches.filter(pk__in=finding.keys_named(Visitor.of(request).organizations(READ), text) if text else [])
+        return matches.filter(pk__in=finding.keys_asked_for(request))
+
+    def note(self, request: HttpRequest) -> Any:
+        return people.switch(request)
 
     def search_hits(self, request: HttpRequest, text: str) -> list[Table]:
         return [commits.hits(self.get_queryset(request), text), self.listed_hits(request, text, "Runs", "took")]
@@ -106,7 +120,7 @@ class RunAdmin(TenantAdmin[Run]):
         return panels.for_home(request)
 
     def run(self, run: Run) -> Any:
-        return cells.link(run, cells.code(run.ulid))
+        return origins.listed(run)
 
     @admin.display(description="Status")
     def standing(self, run: Any) -> Any:
@@ -118,14 +132,11 @@ class RunAdmin(TenantAdmin[Run]):
     def environment(self, run: Run) -> str:
         return run_environments.in_words(run)
 
-    def revision(self, run: Run) -> Any:
-        return cells.joined([run.branch, run.git_commit and cells.short(run.git_commit, 7)], " ")
-
     def jobs(self, run: Run) -> str:
         return f"{run.succeeded:,}/{run.job_count:,}"
 
     def started_by(self, run: Run) -> Any:
-        return cells.joined([cells.clipped(run.creator_name, 40), cells.subtle(run.get_source_display())], " ")
+        return origins.person(run)
 
     def created(self, run: Run) -> Any:
         return run.created_at
@@ -137,7 +148,7 @@ class RunAdmin(TenantAdmin[Run]):
         return cells.elapsed(run.started_at, run.finished_at)
 
     def heading(self, row: Run) -> str:
-        return f"Run {row.ulid}"
+        return origins.name(row)
 
     def live_version(self, row: Run) -> str:
         return live_version(row)
@@ -148,7 +159,9 @@ class RunAdmin(TenantAdmin[Run]):
         critical = outline.critical_path()
         return [
             *(gating.notices_of(row) or notices([("wary", IDLE_NOTE)] * idleness.is_idle(row))),
-            self._facts(row),
+            *causes.of(row, outline),
+            self._facts(row, access),
+            *polling.notice(row, outline, critical, access),
             *([drawings.graph(outline, critical)] if outline.nodes else []),
             *self._retries(row),
             *([drawings.timeline(outline, critical)] if critical else []),
@@ -156,24 +169,24 @@ class RunAdmin(TenantAdmin[Run]):
             events.latest(row),
         ]
 
-    def _facts(self, run: Any) -> Facts:
+    def _facts(self, run: Any, access: Access) -> Facts:
         counts = {"succeeded": run.succeeded, "running": run.running, "queued": run.queued}
         failed = (run.failed_before_cancel or 0) if run.status == rules.CANCELED else run.failed
         counts |= {"failed": failed, "canceled": run.failed - failed}
         facts = {
             "Status": self.standing(run),
+            **origins.facts(run, people.member_behind(run, access)),
             "Project": run.project,
             "Environment": self.environment(run),
             "Deployments": gating.deployments_of(run),
-            "Revision": cells.joined([self.revision(run), run.git_dirty and "with uncommitted changes"]),
-            "Started by": self.started_by(run),
             "Jobs": cells.joined(f"{count:,}\xa0{word}" for word, count in counts.items() if count),
             "Created": run.created_at,
             "Took": self.took(run),
             "Plan": cells.short(run.plan_digest),
             "Labels": cells.joined(f"{name}={value}" for name, value in run.labels.items()),
+            "Run id": origins.id_to_copy(run),
         }
-        return Facts("", facts)
+        return Facts("", {label: value for label, value in facts.items() if value not in (None, "", cells.NOTHING)})
 
     def _retries(self, run: Run) -> list[Code]:
         if not (failed := gating.can_be_retried(run)):

@@ -1,0 +1,78 @@
+"""The time that a run's lanes slept through, and the switch that ends it."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from datetime import timedelta
+from itertools import pairwise
+
+from django.utils.html import format_html
+
+from orunbase.accounts import projects
+from orunbase.accounts.access import Access
+from orunbase.ui import cells
+from orunbase.ui.operations import Operation
+from orunbase.ui.sections import Drawn, notices
+from state.runs import gate
+from state.runs.models import Run
+from state.runs.outline import Node, Outline
+
+# The CLI sleeps 15 s at most. After a longer gap, the job's runner was not there yet.
+LONGEST_SLEEP = timedelta(seconds=17)
+AT_ONCE = timedelta(milliseconds=300)
+WORTH_SAYING = timedelta(seconds=2)
+CLAIM_WAIT_SECONDS = 1800  # as long as the CLI waits for dependencies
+
+
+class TurnOnClaimWait(Operation[Run]):
+    label, action = "Turn on claim wait", "project.update"
+
+    @classmethod
+    def applies_to(cls, target: Run) -> bool:
+        return False  # the notice has its button
+
+    def explanation(self) -> str:
+        return (
+            f"In {self.target.project.full_name}, the server then holds each waiting lane's claim, for up to "
+            f"{CLAIM_WAIT_SECONDS // 60} minutes, and grants it the moment its dependencies end. A proxy must wait "
+            "that long. A full stop of the server fails the held lanes, and a reload does not. "
+            "The project's Settings turn it off again."
+        )
+
+    def perform(self) -> str:
+        if not self.target.project.claim_wait_seconds:
+            projects.set_claim_wait(self.access, self.target.project, CLAIM_WAIT_SECONDS)
+        return "Claim wait is on."
+
+
+def _sleeps(outline: Outline, critical: list[Node]) -> list[timedelta]:
+    """Along the critical path, as only a delay there makes the run longer."""
+    ends = defaultdict(list)
+    for node in sorted(outline.started, key=lambda node: outline.span(node)[1]):
+        if node.finished_at and not node.memoized:
+            ends[node.runner_id].append(node.finished_at)
+    found = []
+    for earlier, node in pairwise(critical):
+        start, its_runners = outline.span(node)[0], ends[node.runner_id]
+        gap, before = start - outline.span(earlier)[1], bisect_right(its_runners, start)
+        was_busy = before and start - its_runners[before - 1] < AT_ONCE
+        if node.attempt == 1 and AT_ONCE <= gap <= LONGEST_SLEEP and not was_busy:
+            found.append(gap)
+    return found
+
+
+def notice(run: Run, outline: Outline, critical: list[Node], access: Access) -> list[Drawn]:
+    project, sleeps = run.project, _sleeps(outline, critical)
+    lost, is_on = sum(sleeps, timedelta()), bool(project.claim_wait_seconds)
+    # A claim that was held lost nothing, and a run with a protected deployment has all of its claims held.
+    was_held = is_on and project.updated_at <= run.created_at
+    if lost < WORTH_SAYING or was_held or gate.protected_deployments(run.pk, run.project_id):
+        return []
+    if is_on:
+        cure = cells.prose("Claim wait is on now, so later runs will not.")
+    elif TurnOnClaimWait.is_allowed(run, access):
+        cure = cells.button(cells.url_of(run, "claim_wait"), TurnOnClaimWait.label)
+    else:
+        cure = cells.prose("An admin can end that here, by turning on claim wait.")
+    text = "<strong>This run lost about {} to polling.</strong> On its critical path, {} ready while a runner slept. {}"
+    jobs = "1 job was" if len(sleeps) == 1 else f"{len(sleeps):,} jobs were"
+    return notices([("busy", format_html(text, cells.duration(lost), jobs, cure))])
