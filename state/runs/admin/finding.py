@@ -124,7 +124,8 @@ def keys_named(organizations: QuerySet[Organization], text: str) -> list[int]:
         *(Q(branch=each) for each in _spellings(creation.branch_of(text))),
         Q(person=text.removeprefix("@").lower()),
     ]
-    return [key for keys in (*found, *(_newest(theirs.filter(test)) for test in tests)) for key in keys[:MAX_NAMED]]
+    by_start = [key for keys in found for key in keys[:MAX_NAMED]]
+    return by_start + [key for test in tests for key in _newest(theirs.filter(test))]
 
 
 def keys_asked_for(request: HttpRequest) -> list[int]:
