@@ -6,6 +6,7 @@ from links.models import Link, TrustRule
 from orunbase.accounts import projects
 from orunbase.accounts.models import AuditEntry, Token, User
 from orunbase.console.demo import history
+from orunbase.console.management.commands.demo import MAX_WEEKS
 from orunbase.core import clock
 from orunbase.server.backups import verifying
 from state.deployments.models import Deployment
@@ -76,6 +77,12 @@ def test_a_real_board_gets_no_agents(acme):
     before = everything_stored()
     history.agents.add(acme.organization)
     assert everything_stored() == before
+
+
+@pytest.mark.slow
+def test_the_longest_history_goes_through(demo):
+    assert history.make(demo, MAX_WEEKS) == f"It has {demo.runs.count()} runs."
+    assert demo.terraform_states.locked().count() == 1
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ from state.usage import quotas
 REPOSITORY = "demo/shop"
 REMOTE = f"https://git.example.com/{REPOSITORY}"
 PLACEHOLDER = "demo-value-that-opens-nothing"
-SECRET_OF_JOB = {"build": "DEMO_REGISTRY_TOKEN", "apply": "DEMO_CLOUD_KEY", "ship": "DEMO_DATABASE_URL"}
+SECRET_OF_JOB = {"build": "DEMO_REGISTRY_TOKEN", "ship": "DEMO_DATABASE_URL"}
 INFRASTRUCTURE, SERVICES = ("network", "database"), ("recipes", "orders", "mailer", "shopfront")
 # Each one's team, language, purpose and dependencies.
 _COMPONENTS = {
@@ -35,9 +35,7 @@ def put(access: Access, project: Project, kind: str, content: bytes) -> str:
 
 
 def set_secrets(access: Access, project: Project) -> None:
-    whole = Rung(project.organization, project)
-    managing.create(access, whole, key=SECRET_OF_JOB["build"], value=PLACEHOLDER)
-    managing.create(access, whole, key=SECRET_OF_JOB["apply"], value=PLACEHOLDER)
+    managing.create(access, Rung(project.organization, project), key=SECRET_OF_JOB["build"], value=PLACEHOLDER)
     for environment in project.environments.all():
         rung = Rung(project.organization, project, environment)
         managing.create(access, rung, key=SECRET_OF_JOB["ship"], value=PLACEHOLDER)

@@ -75,7 +75,8 @@ def pipelines(now: datetime, weeks: int, dice: Random) -> list[Pipeline]:
             start = day + timedelta(hours=hour, seconds=dice.randrange(2400))
             found += _change(next(numbers), start, pace, dice)
             main = found[-1]
-    return [each for each in found if each.at < now - 200 * _MINUTE] + list(_last_hours(now, next(numbers), dice))
+    earlier = [each for each in found if each.at < now - 200 * _MINUTE]
+    return sorted([*earlier, *_last_hours(now, next(numbers), dice)], key=lambda each: each.at)
 
 
 def _commit(dice: Random) -> str:
@@ -105,7 +106,7 @@ def _change(number: int, at: datetime, pace: float, dice: Random) -> Iterator[Pi
         yield replace(proposal, fails=list(proposal.jobs())[-1])
         proposal = _later(proposal, dice)
     elif number % 12 == 3:
-        yield replace(proposal, canceled_in=list(proposal.jobs())[-1])
+        yield replace(proposal, canceled_in=next(iter(proposal.jobs())))
         proposal = _later(proposal, dice)
     yield replace(proposal, flakes=dice.random() < 0.4)
     merge = _merged(proposal, dice)
