@@ -61,7 +61,9 @@ UNFOLD = {
     "SITE_HEADER": "Orunbase",
     "SITE_URL": None,
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}console/icon.svg"}],
-    "STYLES": [f"{STATIC_URL}console/{name}.css" for name in ("frame", "blocks", "runs", "origins", "environments")],
+    "STYLES": [
+        f"{STATIC_URL}console/{name}.css" for name in ("frame", "blocks", "runs", "log", "origins", "environments")
+    ],
     "SCRIPTS": [f"{STATIC_URL}console/once.js"],
     "GLOBAL_CALLBACK": "orunbase.ui.menu.menus",
 }

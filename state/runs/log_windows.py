@@ -19,9 +19,11 @@ class Window(NamedTuple):
     has_more: bool  # in the direction of reading
 
 
-def window(job: Job, attempt: int, position: int, *, backwards: bool) -> Window:
+def window(job: Job, attempt: int, position: int, *, backwards: bool, before: int | None = None) -> Window:
     """The chunks just before `position`, or from it on. One that is larger than a window comes whole."""
     chunks = job.chunks.filter(attempt=attempt, **{"seq__lt" if backwards else "seq__gte": position})
+    if before is not None:
+        chunks = chunks.filter(seq__lt=before)
     nearest = list(chunks.order_by("-seq" if backwards else "seq").values_list("seq", "size")[: logs.BATCH_CHUNKS + 1])
     taken, size = [], 0
     for seq, chunk_size in nearest[: logs.BATCH_CHUNKS]:

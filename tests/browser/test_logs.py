@@ -53,8 +53,8 @@ def run(live):
     return run
 
 
-def opened(page, **query):
-    page.goto(url_of(Job.objects.get(), **query))
+def opened(page, fragment="", **query):
+    page.goto(url_of(Job.objects.get(), **query) + fragment)
     return page.get_by_role("log")
 
 
@@ -65,11 +65,9 @@ def test_control_sequences_act_wherever_the_text_is_split(page, run):
     expect(lines).to_contain_text("the end")
     assert lines.text_content() == f"{shown}the end"
     letter_by_letter = """async (text) => {
-        const { Terminal } = await import(new URL("terminal.js", document.querySelector("[src$='page.js']").src));
-        const lines = document.querySelector("[role=log] pre");
-        const terminal = new Terminal(lines);
-        for (const letter of text) terminal.write(letter);
-        return lines.textContent;
+        const { Terminal, textOf } = await import("/static/console/log/terminal.js");
+        const terminal = new Terminal(1);
+        return [...text].flatMap((letter) => terminal.write(letter)).map((row) => `${textOf(row)}\\n`).join("");
     }"""
     assert page.evaluate(letter_by_letter, written) == shown
 
@@ -78,16 +76,15 @@ def test_a_line_goes_on_across_windows_and_while_following(page, run):
     run.append("build", "start\n\x1b[31mfetching 0% of many")
     run.append("build", "\rfetching 1%" * (WINDOW_BYTES // 10))
     log = opened(page)
-    expect(log.locator("pre")).to_have_text("fetching 1%")
+    expect(log.locator(".ansi-red-fg")).to_have_text("fetching 1% of many")
     run.append("build", "\rfetching 2%")
-    expect(log.locator("pre")).to_have_text("fetching 2%")
-    log.get_by_role("button", name="Show earlier lines").click()
     expect(log.locator(".ansi-red-fg")).to_have_text("fetching 2% of many")
+    expect(page.get_by_text("2 lines · Following…")).to_be_visible()
     run.complete("build", outcome="failed")
     run.claim("build", retry=True)
     log = opened(page, attempt=1)
-    expect(log.locator("pre")).to_have_text("fetching 2%")
-    expect(log).not_to_contain_text("Following")
+    expect(log.locator("pre")).to_have_text("start fetching 2% of many")
+    expect(page.get_by_text("2 lines", exact=True)).to_be_visible()
 
 
 def test_every_colour_can_be_read_in_both_themes(page, run):

@@ -7,8 +7,10 @@ from django.core.management import call_command
 
 from orunbase.accounts import archiving, projects
 from orunbase.core.run_ids import run_id_for
+from state.runs.models import Job
 from state.usage import quotas
 from tests.clients.orun import Orun, output_of
+from tests.console.helpers import Person, url_of
 from tests.runs.helpers import RunClient
 from tests.runs.replay import assert_log_explains
 from tests.runs.test_idleness import leave
@@ -119,3 +121,12 @@ def test_after_archiving_a_run_can_end_and_the_next_is_told_why(orun, live):
     orun(*orun.run_arguments("first"))
     assert run_named(live, "first").summary()["status"] == "succeeded"
     assert "network" in orun("status", "--remote-state", "--exec-id", "first", ORUN_TOKEN=live.key("viewer"))
+
+
+def test_the_console_finds_the_steps_in_a_log(orun, live, tmp_path):
+    (hook := tmp_path / "hook.sh").write_text("echo '=== not a step ==='; seq 300000")
+    orun(*orun.run_arguments("day-1"), "--job", IN_ORDER[0], BAKERY_HOOK=str(hook))
+    job = Job.objects.get(name=IN_ORDER[0])
+    blocks = Person(live.member("viewer")).get(url_of(job, "outline")).response.json()["blocks"]
+    # The CLI sends a long step's output in several appends.
+    assert [block["step"] for block in blocks] == ["backend", None, None, "outputs"]

@@ -13,7 +13,7 @@ from state.deployments import approvals, rules
 from state.deployments.models import UNDER_WAY, Decision, Deployment, Status
 from state.environments.admin import queue, showing
 from state.environments.admin.deciding import Standing
-from state.runs.admin import gating, origins
+from state.runs.admin import gating, log_viewer, origins
 from state.runs.gate import jobs_in
 from state.runs.models import Job
 from state.runs.outline import word_for
@@ -188,11 +188,8 @@ class ApprovalPage:
     def _plans(self) -> list[Section]:
         started = sorted((job for job in self._plan_jobs() if job.started_at), key=_urgency)
         sections: list[Section] = [
-            Drawn(
-                f"Plan: {job.name}",
-                "runs/log.html",
-                {"url": cells.url_of(job, "text", attempt=job.attempt)},
-                buttons=[_status(job), cells.button(cells.url_of(job), "Open")],
+            log_viewer.section(
+                f"Plan: {job.name}", job, job.attempt, [_status(job), cells.button(cells.url_of(job), "Open")]
             )
             for job in started[:LISTED_LOGS]
         ]

@@ -9,19 +9,24 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from orunbase.accounts.access import Access
+from orunbase.core import errors
 from orunbase.ui import cells, menu
 from orunbase.ui.admins import TenantAdmin, row_page
 from orunbase.ui.lists import Filter, filter_by
 from orunbase.ui.operations import Operation
 from orunbase.ui.sections import Code, Drawn, Facts, Section, notices
 from orunbase.ui.site import number_in
-from state.runs import attempts, log_windows, memos, rules
-from state.runs.admin import gating, makers, origins, reasons, runs
+from state.runs import attempts, log_scans, log_windows, memos, rules
+from state.runs.admin import gating, log_viewer, makers, origins, reasons, runs
 from state.runs.models import Job, JobStatus, Run
 from state.runs.outline import Outline, word_for
 
 LISTED_ATTEMPTS = 20
 STATUSES = [(status, pretty_name(word_for(status, memoized=False))) for status in JobStatus.values]
+
+
+def _is_over(job: Job, attempt: int) -> bool:
+    return attempt < job.attempt or job.status in rules.TERMINAL
 
 
 class ClearResult(Operation[Job]):
@@ -146,16 +151,29 @@ class JobAdmin(TenantAdmin[Job]):
         ]
         buttons.append(cells.button(cells.url_of(job, "download", attempt=attempt), "Download"))
         title = f"Log of attempt {attempt}" if numbers else "Log"
-        return Drawn(title, "runs/log.html", {"url": cells.url_of(job, "text", attempt=attempt)}, buttons=buttons)
+        return log_viewer.section(title, job, attempt, buttons, is_own_page=True)
 
     @row_page
     def text(self, request: HttpRequest, job: Job, access: Access) -> HttpResponse:
-        """What follows `after`, what precedes `before`, or with neither the end."""
+        """What follows `after`, what precedes `before`, what lies between the two, or with neither the end."""
         after, before = number_in(request, "after"), number_in(request, "before")
         position = next(number for number in (after, before, job.log_chunks) if number is not None)
         attempt = self._attempt(request, job)
-        window = log_windows.window(job, attempt, position, backwards=after is None)
-        return JsonResponse({**window._asdict(), "is_over": attempt < job.attempt or job.status in rules.TERMINAL})
+        window = log_windows.window(job, attempt, position, backwards=after is None, before=before)
+        return JsonResponse({**window._asdict(), "is_over": _is_over(job, attempt)})
+
+    @row_page
+    def outline(self, request: HttpRequest, job: Job, access: Access) -> HttpResponse:
+        attempt = self._attempt(request, job)
+        found = log_scans.outline(job, attempt, number_in(request, "after") or 0)
+        return JsonResponse({**found, "is_over": _is_over(job, attempt)})
+
+    @row_page
+    def search(self, request: HttpRequest, job: Job, access: Access) -> HttpResponse:
+        query = request.GET.get("q", "")
+        if len(query) > log_scans.LONGEST_QUERY:
+            raise errors.bad_request(f"Search for at most {log_scans.LONGEST_QUERY} characters.")
+        return JsonResponse(log_scans.search(job, self._attempt(request, job), number_in(request, "after") or 0, query))
 
     @row_page
     def download(self, request: HttpRequest, job: Job, access: Access) -> StreamingHttpResponse:

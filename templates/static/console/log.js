@@ -1,70 +1,70 @@
-// A job's log: it opens at its end, follows, and reaches back on request.
-import { Terminal } from "./terminal.js";
+// A job's log: it opens at its end, and follows. It holds an outline of the whole, and the text of only what is near the screen.
+import { followLinks } from "./log/links.js";
+import { Outline } from "./log/outline.js";
+import { Painter, counted } from "./log/painter.js";
+import { allowSearching } from "./log/search.js";
+import { allowCopying } from "./log/selection.js";
+import { Source } from "./log/source.js";
+import { allowFolding, foldEarlierSteps } from "./log/steps.js";
+import { View } from "./log/view.js";
 
-// While following, the older half goes at this size, or the tab would grow with the log.
-const MAX_KEPT_LETTERS = 3_000_000;
-const GIVE_UP_MS = 30_000;
+const STOPPED = "The log has stopped updating. It keeps trying.";
 
-export async function draw(box) {
-    const [earlier, lines, state] = box.children;
-    const pieces = [];
-    let terminal = new Terminal(lines);
+export function draw(root) {
+    const [box, lines, state, notice] = ["[role=log]", "pre", "[data-state]", "[data-notice]"].map((selector) => root.querySelector(selector));
+    const source = new Source({ outline: root.dataset.url, text: box.dataset.url, search: root.querySelector("form").dataset.url });
+    const [outline, painter] = [new Outline(), new Painter(lines, root.dataset.page)];
+    const view = new View(box, outline, source, painter);
+    const viewer = { root, box, outline, source, painter, view, notify: (text) => (notice.textContent = text) };
+    const searchOn = allowSearching(viewer);
     let end;
 
-    async function read(query) {
-        const reply = await fetch(`${box.dataset.url}${query}`, { redirect: "error", signal: AbortSignal.timeout(GIVE_UP_MS) });
-        if (!reply.ok) throw new Error(reply.statusText);
-        return reply.json();
-    }
-
-    // A line or a colour may run on from one piece into the next, so none can be drawn by itself.
-    function drawAll() {
-        terminal = new Terminal(lines);
-        for (const { text } of pieces) terminal.write(text);
-    }
-
-    function forgetOldest() {
-        let letters = pieces.reduce((sum, { text }) => sum + text.length, 0);
-        if (letters <= MAX_KEPT_LETTERS) return;
-        while (letters > MAX_KEPT_LETTERS / 2 && pieces.length > 1) letters -= pieces.shift().text.length;
-        earlier.hidden = false;
-        drawAll();
+    async function readOutline() {
+        let [blocks, scan] = [[], { end: end ?? 0, has_more: true }];
+        while (scan.has_more) {
+            scan = await source.outline(scan.end);
+            blocks = blocks.concat(scan.blocks);
+        }
+        return { ...scan, blocks };
     }
 
     async function step() {
-        const isFirst = end === undefined;
-        const next = await read(isFirst ? "" : `&after=${end}`);
-        const isAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 40;
-        if (isFirst) earlier.hidden = !next.has_more;
-        if (next.text) pieces.push(next);
-        terminal.write(next.text);
-        end = next.end;
-        state.textContent = next.is_over ? (pieces.length ? "" : "This attempt wrote no log.") : "Following…";
-        if (isAtEnd) {
-            forgetOldest();
-            box.scrollTop = box.scrollHeight;
+        const { blocks, end: reached, is_over } = await readOutline();
+        if (blocks.length) {
+            outline.add(blocks);
+            lines.style.setProperty("--digits", Math.max(String(outline.lines).length, 3));
+            searchOn();
         }
+        if (end === undefined && "ownPage" in root.dataset) {
+            foldEarlierSteps(outline);
+            followLinks(viewer);
+        }
+        end = reached;
+        const isDrawn = await view.update({ repaint: blocks.length > 0 });
+        const size = outline.lines ? counted(outline.lines, "line") : "";
+        state.textContent = !isDrawn ? STOPPED : is_over ? size || "This attempt wrote no log." : [size, "Following…"].filter(Boolean).join(" · ");
         // The CLI may still flush after its job has ended.
-        return !isFirst && next.has_more ? 0 : next.is_over ? 5000 : 700;
+        return is_over ? 5000 : 700;
     }
 
     async function follow() {
         const pause = await step().catch(() => {
-            state.textContent = "The log has stopped updating. It keeps trying.";
+            state.textContent = STOPPED;
             return 3000;
         });
-        setTimeout(() => box.isConnected && follow(), pause);
+        setTimeout(() => root.isConnected && follow(), pause);
     }
 
-    earlier.addEventListener("click", async () => {
-        earlier.disabled = true;
-        const before = await read(`&before=${pieces[0]?.start ?? end}`).finally(() => (earlier.disabled = false));
-        const fromEnd = box.scrollHeight - box.scrollTop;
-        pieces.unshift(before);
-        drawAll();
-        earlier.hidden = !before.has_more;
-        box.scrollTop = box.scrollHeight - fromEnd;
-        box.focus();
+    const jumps = { Home: () => view.toPlace(0), End: () => view.toEnd() };
+    root.querySelector("[data-to-start]").addEventListener("click", jumps.Home);
+    root.querySelector("[data-to-end]").addEventListener("click", jumps.End);
+    box.addEventListener("keydown", (event) => {
+        if (!jumps[event.key] || event.shiftKey) return;
+        event.preventDefault();
+        jumps[event.key]();
     });
+    root.addEventListener("click", () => viewer.notify(""));
+    allowFolding(viewer);
+    allowCopying(viewer);
     follow();
 }
