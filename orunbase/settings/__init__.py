@@ -82,6 +82,7 @@ STORAGES = storages(DATA_DIR)
 INSTALLED_APPS = [
     "orunbase.server",
     "orunbase.console",
+    "state.insights",
     "state.gc",
     "state.usage",
     "state.environments",

@@ -62,7 +62,8 @@ UNFOLD = {
     "SITE_URL": None,
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}console/icon.svg"}],
     "STYLES": [
-        f"{STATIC_URL}console/{name}.css" for name in ("frame", "blocks", "runs", "log", "origins", "environments")
+        f"{STATIC_URL}console/{name}.css"
+        for name in ("frame", "blocks", "runs", "log", "origins", "environments", "insights")
     ],
     "SCRIPTS": [f"{STATIC_URL}console/once.js"],
     "GLOBAL_CALLBACK": "orunbase.ui.menu.menus",

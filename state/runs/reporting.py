@@ -5,6 +5,7 @@ so that they see every write, and otherwise in the background.
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -30,6 +31,9 @@ RUNS_PER_BATCH = 25
 BUSY_RUNS_PER_BATCH = 3
 REST_FOR_A_JOB = timedelta(milliseconds=1)  # between two reports of a busy run, as a report reads every job
 _BEFORE_ANY_JOB = datetime.fromtimestamp(0, UTC)
+
+# Told inside a report, if the run holds no lease or one of its deployments has a new status.
+listeners: list[Callable[[RunState], None]] = []
 
 
 def catch_up(**where: Any) -> None:
@@ -99,6 +103,8 @@ def report(run_key: int) -> None:
         changed = _report(changes.Change(run, SERVER, sql.now()))
         announcing.endings(run)
         announcing.new_statuses([] if is_old_news else changed)
+        for listener in listeners if changed or not run.running else ():
+            listener(run)
     Run.with_retired.filter(pk=run_key).update(unreported=False, idle_at=idleness.idle_at(run) if run else None)
 
 

@@ -4,6 +4,7 @@ A large run cannot be deleted in one short transaction. So a run is first retire
 and page, and its rows are then deleted in batches.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
@@ -22,6 +23,9 @@ CHUNKS_ON_A_LOW_DISK = 5  # SQLite may need as much room to delete them as they 
 JOBS_PER_BATCH = 500
 EDGES_PER_BATCH = 20_000  # and the rest of the last job's
 EVENTS_PER_BATCH = 5000
+
+# Each is given the runs that are about to go. It does one batch, and returns True if it needs them for longer.
+last_readers: list[Callable[[list[int]], bool]] = []
 
 
 def remove_expired() -> bool:
@@ -51,6 +55,8 @@ def _retire(runs: QuerySet[Run]) -> bool:
     if due := _first_ids(runs, RUNS_PER_BATCH):
         for run_key in runs.filter(pk__in=due, unreported=True).values_list("pk", flat=True):
             reporting.report(run_key)  # its deployments outlive it
+        if any(read(due) for read in last_readers):
+            return True
         with transaction.atomic():
             # Through `runs` again, as a lane may have come back to one of them since.
             runs.filter(pk__in=due).update(retired=True, ulid=Cast("id", CharField()))

@@ -26,6 +26,7 @@ from tests.bench.cases import (
     fleet,
     gate,
     growth,
+    insights,
     issuers,
     large,
     log_viewer,
@@ -84,6 +85,7 @@ CASES = {
     "gc": large.collection,
     "console": console.pages,
     "log-viewer": log_viewer.viewing,
+    "insights": insights.with_a_large_plan,
     "scrape": scrape.scrape,
     "abuse": abuse.abuse,
     "silent-node": silence.silent_node,
@@ -92,6 +94,7 @@ CASES = {
     "fleet": fleet.fleet,
     "second-node": nodes.second_node,
     "year": year.requests,
+    "year-insights": insights.with_a_year,
     "year-upkeep": year.upkeep,
 }
 PROTOCOLS = ("records", "runs")

@@ -6,13 +6,16 @@ It follows Django's models and names no table, so a new table or column that run
 from django.apps import apps
 from django.db import connection, models, transaction
 
+from orunbase.accounts.models import Project
 from orunbase.core import sql
 from orunbase.server.backups import tables
+from state.insights import counting
 from state.runs.models import Job, Run
 from tests.bench.bulk import analyze
 from tests.bench.team import MARK
 
 UNDECLARED_KEYS = {"run_key": Run, "maker_key": Job}
+TOTALS = "insights"  # an app whose rows are sums, so they are worked out from the copies
 COPIES_PER_COMMIT = 25
 QUICKLY = {
     "postgresql": ("SET session_replication_role = replica", "SET synchronous_commit = off"),
@@ -71,6 +74,7 @@ def fill(counts_before, copies, days):
     """Copy every table that has grown since those counts, so that its rows spread evenly over these days."""
     counts = row_counts()
     grown = [apps.get_model(label) for label, count in counts.items() if count > counts_before[label] > 0]
+    grown = [model for model in grown if model._meta.app_label != TOTALS]
     for setting in QUICKLY[connection.vendor]:
         sql.execute(setting)
     copiers, step = [Copier(model, grown) for model in grown], days * 86400 / (copies + 1)
@@ -92,6 +96,9 @@ def fill(counts_before, copies, days):
         for model in grown:
             if last := tables.last_id(model):
                 tables.continue_after(model, last)
+    analyze()
+    for project in Project.objects.all():
+        counting.count_afresh(project)
     analyze()
     sql.execute("CHECKPOINT" if sql.POSTGRES else "PRAGMA journal_mode = wal")
     return {model._meta.db_table: counts[model._meta.label] * (copies + 1) for model in grown}

@@ -44,6 +44,7 @@ class Sizes:
     verified_runs: int = 2000
     console_runs: int = 100_000
     console_jobs: int = 5000
+    distinct_jobs: int = 5000
     log_megabytes: int = 50
     held_claims: int = 100
     hold_seconds: float = 12
@@ -92,6 +93,7 @@ TINY = Sizes(
     model_runs=3,
     console_runs=100,
     console_jobs=200,
+    distinct_jobs=20,
     log_megabytes=1,
     held_claims=4,
     hold_seconds=0.5,

@@ -124,6 +124,16 @@ def test_the_webhook_keeps_its_secret(upgraded):
     assert data(upgraded.server.api().post(facts["webhook"], content=body, headers=headers), 202)["recorded"]
 
 
+@pytest.mark.slow
+def test_its_runs_are_counted_for_insights(upgraded):
+    database = database_of(upgraded.installation)
+    counted = "SELECT sum(passed), sum(failed), sum(memoized) FROM insights_day"
+    stored = """SELECT count(*) FILTER (WHERE status = 'succeeded'), count(*) FILTER (WHERE status = 'failed'),
+                       (SELECT count(*) FROM runs_job WHERE memoized) FROM runs_run"""
+    eventually(lambda: database.rows(counted) == database.rows(stored), what="the totals")
+    assert database.rows("SELECT 1 FROM insights_day WHERE worked > 0")
+
+
 def test_verify_passes(upgraded):
     assert "All is sound" in upgraded.installation.run("verify").stdout
 

@@ -59,6 +59,7 @@ async def _aged(bench, database, days):
     target.pids[0] = target.server.process.pid
     newest = [team.unmarked(n) for n in range(min(sizes.model_runs, len(team.ENVIRONMENTS)))]
     await team.play(admin, newest)
+    inside(target, "totals", "catch_up")
     await until_quiet(target)
     admin.run, admin.browser, admin.api = newest[0], target.server.api(), target.server.api(admin.token)
     admin.browser.cookies.update(bulk(target, "operators_cookies"))

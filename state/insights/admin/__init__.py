@@ -1,0 +1,3 @@
+from state.insights.admin import page
+
+__all__ = ["page"]

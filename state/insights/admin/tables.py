@@ -1,0 +1,64 @@
+"""The jobs to look at first, and the environments."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from orunbase.accounts.models import Project
+from orunbase.ui import cells
+from orunbase.ui.sections import Table
+from state.deployments.models import Deployment
+from state.insights import flakes, job_totals
+from state.insights.admin import wording
+from state.insights.admin.wording import Compared
+from state.insights.deploys import EnvironmentFigures
+from state.insights.periods import Period
+from state.runs.models import Job
+
+LISTED_JOBS = 8
+
+
+def of_jobs(project: Project, period: Period) -> list[Table]:
+    slowest = job_totals.slowest(project.id, period, LISTED_JOBS)
+    earlier = job_totals.named(project.id, period.before, [each.name for each in slowest])
+    flakiest = flakes.flakiest(project.id, period, LISTED_JOBS)
+    tries = job_totals.named(project.id, period, [each.name for each in flakiest])
+    keys = [each.job_key for each in slowest] + [each.job_key for each in flakiest]
+    kept = set(Job.objects.filter(pk__in=keys, run__retired=False).values_list("pk", flat=True))
+
+    def link(name: str, key: int) -> Any:
+        return cells.link(Job(pk=key), name) if key in kept else name
+
+    def slow_row(job: job_totals.JobFigures) -> list[Any]:
+        mean = Compared(wording.TIME, job.mean, earlier[job.name].mean if job.name in earlier else None)
+        return [link(job.name, job.job_key), mean.cell(), job.passes, wording.time(job.worked)]
+
+    def flaky_row(job: flakes.Flaky) -> list[Any]:
+        its = tries[job.name]
+        return [link(job.name, job.job_key), job.flakes, f"{its.failures:,} of {its.passes + its.failures:,}"]
+
+    slow_rows, flaky_rows = list(map(slow_row, slowest)), list(map(flaky_row, flakiest))
+    no_flake = "No job has both failed and passed on one commit."
+    return [
+        Table("Slowest jobs", ["Job", "Mean time", "Passes", "In all"], slow_rows, "No job has passed.", half=True),
+        Table("Flakiest jobs", ["Job", "Flakes", "Attempts that failed"], flaky_rows, no_flake, half=True),
+    ]
+
+
+def of_environments(project: Project, shown: Sequence[EnvironmentFigures], deployed: int) -> Table:
+    def row(environment: EnvironmentFigures) -> list[Any]:
+        now, before = environment.now, environment.before
+        history = cells.url_of(Deployment, project=project.id, environment=environment.name)
+        since = environment.failing_since
+        return [
+            cells.anchor(history, environment.name),
+            Compared(wording.FREQUENCY, now.a_week, before.a_week if before.succeeded else None).cell(),
+            Compared(wording.FAILURE, now.failure_rate, before.failure_rate).cell(),
+            Compared(wording.TIME, now.recovery, before.recovery).cell(),
+            cells.joined([cells.status("failed", "failing"), "since", cells.when(since)], " ")
+            if since
+            else cells.status("succeeded"),
+        ]
+
+    headings = ["Environment", "Deployments a week", "Failure rate", "Time to recover", "Last deployment"]
+    note = f"These are {len(shown)} of the {deployed:,} that were deployed." * (deployed > len(shown))
+    return Table("Environments", headings, list(map(row, shown)), "No deployment has ended in these days.", note=note)

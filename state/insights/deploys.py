@@ -1,0 +1,130 @@
+"""How often each environment is deployed, how often that fails, and how long it takes to recover.
+
+A deployment fails at its first failed job, and may still succeed on a retry. Neither is ever taken back.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from itertools import groupby
+from statistics import median_low
+
+import orjson
+from django.db.models import F, Sum, Value
+from django.db.models.functions import Concat
+
+from orunbase.core import sql
+from state.deployments.models import Deployment, Status
+from state.deployments.rules import PLAN
+from state.insights import reading, writes
+from state.insights.models import CountedRun, EnvironmentDay
+from state.insights.periods import Period
+from state.insights.reading import Ending
+from state.runs import deploying
+
+
+def adding(project_id: str, endings: Iterable[Ending], marks: Mapping[int, CountedRun]) -> Iterator[sql.Statement]:
+    """It notes in the marks what it adds."""
+    new: dict[tuple[date, str], list[list[int]]] = defaultdict(list)
+
+    def add_once(counted: list[str], environment: str, at: datetime, has_succeeded: bool) -> None:
+        if environment not in counted:
+            counted.append(environment)
+            new[at.date(), environment].append([round(at.timestamp() * 1000), has_succeeded])
+
+    for run, job, kind, at in endings:
+        if kind == reading.FAILED and job.admission != PLAN and not run.is_preview:
+            for environment in deploying.components_of([(job.environment, "")], run.environment):
+                add_once(marks[run.pk].failed_in, environment, at, has_succeeded=False)
+    ended = Deployment.objects.filter(run_key__in=marks).values_list("run_key", "environment", "status", "finished_at")
+    for run_key, environment, status, finished_at in ended.exclude(started_at=None):
+        if status == Status.SUCCEEDED and finished_at:
+            add_once(marks[run_key].succeeded_in, environment, finished_at, has_succeeded=True)
+
+    dates, environments = {day for day, _ in new}, {environment for _, environment in new}
+    stored = EnvironmentDay.objects.filter(project=project_id, date__in=dates, environment__in=environments)
+    earlier = {(day, name): its for day, name, its in stored.values_list("date", "environment", "endings")}
+    rows = (_row(project_id, *key, sorted(earlier.get(key, []) + more)) for key, more in new.items())
+    return writes.saving(EnvironmentDay, ("project_id", "date", "environment"), rows)
+
+
+def _row(project_id: str, day: date, environment: str, endings: list[list[int]]) -> EnvironmentDay:
+    succeeded = sum(has_succeeded for _, has_succeeded in endings)
+    return EnvironmentDay(
+        project_id=project_id,
+        date=day,
+        environment=environment,
+        succeeded=succeeded,
+        failed=len(endings) - succeeded,
+        changes=[next(alike) for _, alike in groupby(endings, lambda ending: ending[1])],
+        endings=endings,
+    )
+
+
+@dataclass
+class Deploys:
+    """Of one environment in one period."""
+
+    period: Period
+    succeeded: dict[date, int] = field(default_factory=dict)
+    failed: dict[date, int] = field(default_factory=dict)
+    recoveries: list[int] = field(default_factory=list)
+
+    @property
+    def a_week(self) -> float:
+        return sum(self.succeeded.values()) * 7 / self.period.days
+
+    @property
+    def failure_rate(self) -> float | None:
+        failed = sum(self.failed.values())
+        ended = failed + sum(self.succeeded.values())
+        return 100 * failed / ended if ended else None
+
+    @property
+    def recovery(self) -> int | None:
+        return median_low(self.recoveries) if self.recoveries else None
+
+
+@dataclass
+class EnvironmentFigures:
+    name: str
+    now: Deploys
+    before: Deploys
+    failing_since: datetime | None = None
+
+    def take(self, day: date, succeeded: int, failed: int, changes: list[list[int]]) -> None:
+        """Give it the days in order."""
+        recoveries = []
+        for ms, has_succeeded in changes:
+            if not has_succeeded:
+                self.failing_since = self.failing_since or datetime.fromtimestamp(ms / 1000, UTC)
+            elif self.failing_since:
+                recoveries.append(ms - round(self.failing_since.timestamp() * 1000))
+                self.failing_since = None
+        for deploys in (self.now, self.before):
+            if deploys.period.has(day):
+                deploys.succeeded[day], deploys.failed[day] = succeeded, failed
+                deploys.recoveries += recoveries
+
+
+def deployed_in(project_id: str, period: Period) -> dict[str, int]:
+    """How many deployments ended in each environment."""
+    days = EnvironmentDay.objects.filter(project=project_id, date__range=(period.first, period.last))
+    # Grouped by an expression, as SQLite would otherwise read every day through the other index.
+    return dict(days.values_list(Concat("environment", Value(""))).annotate(ended=Sum(F("succeeded") + F("failed"))))
+
+
+def figures(project_id: str, period: Period, names: Collection[str]) -> list[EnvironmentFigures]:
+    found = {name: EnvironmentFigures(name, Deploys(period), Deploys(period.before)) for name in names}
+    # From each one's last earlier day with a success, as a failure may have begun before both periods.
+    its_days = """SELECT environment, date, succeeded, failed, CAST(changes AS text) FROM insights_environmentday
+                  WHERE project_id = %s AND environment = %s AND date >= coalesce((
+                      SELECT date FROM insights_environmentday
+                      WHERE project_id = %s AND environment = %s AND date < %s AND succeeded > 0
+                      ORDER BY date DESC LIMIT 1), %s) ORDER BY date"""
+    asked = [(its_days, (project_id, name, project_id, name, period.before.first, date.min)) for name in names]
+    for days in sql.rows_of_each(asked) if asked else ():
+        for name, day, succeeded, failed, changes in days:
+            found[name].take(day, succeeded, failed, orjson.loads(changes))
+    return list(found.values())
