@@ -1,12 +1,14 @@
 """The sections of an entity's page in the console."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from django.http import Http404, HttpRequest
 
-from catalog import markdown, reading
-from catalog.models import Doc, Entity
+from catalog import graph, markdown, reading
+from catalog.models import Doc, Entity, Relation
+from catalog.search_keys import COMPONENT
 from orunbase.accounts.access import Access
 from orunbase.ui import cells
 from orunbase.ui.sections import Code, Drawn, Facts, Section, Table
@@ -14,11 +16,28 @@ from orunbase.ui.site import number_in
 
 LISTED_RELATIONS = 100
 
+# Apps that the catalog may not import add sections here. Each gets the entity, and the components that belong to it.
+panels: list[Callable[[HttpRequest, Entity, list[Entity]], list[Section]]] = []
+
 
 def sections(request: HttpRequest, entity: Entity, access: Access) -> list[Section]:
     docs = list(entity.docs.order_by("position"))
-    about: list[Section] = [_facts(entity, docs), _outgoing(access, entity), _incoming(access, entity)]
-    return [*about, _doc(access, docs, _chosen(request, docs))] if docs else about
+    chosen = [_doc(access, docs, _chosen(request, docs))] if docs else []
+    incoming = list(reading.pointing_at(access, entity)[: LISTED_RELATIONS + 1])
+    members = _members(entity, incoming)
+    return [
+        _facts(entity, docs),
+        *(section for panel in panels for section in panel(request, entity, members)),
+        *graph.around(access, entity, members[: graph.MAX_NODES]),
+        *(_outgoing(access, entity), _incoming(incoming), *chosen),
+    ]
+
+
+def _members(entity: Entity, incoming: list[Relation]) -> list[Entity]:
+    """Each environment's push may have its own row of one component."""
+    found = [each.source for each in incoming if each.type in graph.BELONGING and each.source.kind == COMPONENT]
+    found.sort(key=lambda member: member.scope_id == entity.scope_id)
+    return [] if entity.kind == COMPONENT else list({(each.project_id, each.ref): each for each in found}.values())
 
 
 def _facts(entity: Entity, docs: list[Doc]) -> Facts:
@@ -42,13 +61,7 @@ def _named(entity: Entity) -> Any:
 
 def _outgoing(access: Access, entity: Entity) -> Table:
     relations = list(entity.outgoing.order_by("pk")[:LISTED_RELATIONS])
-    known = Entity.objects.filter(organization=entity.organization_id, ref__in={each.target_ref for each in relations})
-    targets: dict[tuple[str, str], Entity] = {}
-    # One of the same push comes last, and so wins.
-    for target in sorted(
-        access.narrow(known).select_related("project"), key=lambda target: target.scope_id == entity.scope_id
-    ):
-        targets[target.ref, target.kind] = targets[target.ref, ""] = target
+    targets = graph.targets_of(access, entity, relations)
     rows = [
         [each.type, _named(found) if (found := targets.get((each.target_ref, each.target_kind))) else each.target_ref]
         for each in relations
@@ -57,8 +70,7 @@ def _outgoing(access: Access, entity: Entity) -> Table:
     return Table("Points to", ["Relation", "Entity"], rows, "Nothing.", note=note, half=True)
 
 
-def _incoming(access: Access, entity: Entity) -> Table:
-    relations = reading.pointing_at(access, entity)[: LISTED_RELATIONS + 1]
+def _incoming(relations: list[Relation]) -> Table:
     rows = [[_named(each.source), each.type] for each in relations]
     note = f"The first {LISTED_RELATIONS}." * (len(rows) > LISTED_RELATIONS)
     return Table("Pointed to by", ["Entity", "Relation"], rows[:LISTED_RELATIONS], "Nothing.", note=note, half=True)

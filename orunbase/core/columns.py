@@ -50,6 +50,16 @@ class BlobKeyField(_CharField):
         return name, path, [self.folder], {}
 
 
+class JsonMember(models.Func):
+    """The text of an object's member, for an index. Django's own look-up has parameters, which no index matches."""
+
+    output_field = models.TextField()
+    template = "(%(expressions)s ->> '%(member)s')"
+
+    def as_sqlite(self, compiler: Any, connection: BaseDatabaseWrapper, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template="json_extract(%(expressions)s, '$.%(member)s')", **context)
+
+
 def starts_with(field: str, prefix: str) -> models.Q:
     """A case-sensitive prefix match on a ByteOrderedField, as a range that its index serves."""
     return models.Q(**{f"{field}__gte": prefix, f"{field}__lt": prefix + LAST_CHARACTER})

@@ -63,7 +63,7 @@ UNFOLD = {
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}console/icon.svg"}],
     "STYLES": [
         f"{STATIC_URL}console/{name}.css"
-        for name in ("frame", "blocks", "runs", "log", "origins", "environments", "insights")
+        for name in ("frame", "blocks", "runs", "log", "origins", "environments", "tfstate", "insights")
     ],
     "SCRIPTS": [f"{STATIC_URL}console/once.js"],
     "GLOBAL_CALLBACK": "orunbase.ui.menu.menus",

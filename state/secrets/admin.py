@@ -15,7 +15,7 @@ from orunbase.ui.operations import Operation
 from orunbase.ui.places import Place, PlaceField
 from orunbase.ui.sections import Code, Facts, Section, Table
 from orunbase.ui.visitor import Visitor
-from state.secrets import managing, rotation, wording
+from state.secrets import managing, rotation, uses, wording
 from state.secrets.models import RungKind, Secret, SecretQuerySet
 from state.secrets.rungs import Rung
 
@@ -225,5 +225,6 @@ class SecretAdmin(TenantAdmin[Secret]):
         rows = versions.values_list("number", "creator_name", "created_at")
         return [
             Facts("", facts | {"Changed": self.changed(row), "Last used": self.last_used(row)}),
+            uses.table(request, row, access),
             Table("Versions", ["Version", "By", "Set"], rows, buttons=buttons),
         ]

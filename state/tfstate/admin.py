@@ -3,39 +3,43 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from orunbase.accounts.access import Access
+from orunbase.core import clock
 from orunbase.core.errors import ApiError
 from orunbase.ui import cells, menu
 from orunbase.ui.admins import PANEL_ROWS, TenantAdmin, row_page, table_of
-from orunbase.ui.histories import newest_shown
 from orunbase.ui.lists import Filter, OrganizationFilter, ProjectFilter, filter_by
 from orunbase.ui.operations import Operation
 from orunbase.ui.sections import Drawn, Facts, Section, Table, notices
 from orunbase.ui.site import number_in
-from state.tfstate import changes_page, comparing, guard, locks, run_links, sending, states, versions
+from state.tfstate import (
+    changes_page,
+    comparing,
+    finding,
+    guard,
+    inventory_page,
+    locks,
+    sending,
+    state_page,
+    states,
+    versions,
+)
 from state.tfstate.models import State, Version
+from state.tfstate.provenance import AFTER_CANCEL, Holder, Writers
 from state.tfstate.states import Address
-
-LISTED_VERSIONS = 30
-
-
-def _lock_facts(state: State) -> dict[str, Any]:
-    said = locks.holder_info(state)
-    claims = {"Who, as it says": said.who, "Operation": said.operation, "Info": said.info}
-    held = {"Held by": state.locker_name, "Taken": state.locked_at, "Lock ID": cells.code(state.lock_id)}
-    held |= {"Run": run_links.of_lock(state)} if state.lock_run_id else {}
-    return held | {label: cells.clipped(str(value), 300) for label, value in claims.items() if value}
 
 
 def _version_facts(verb: str, version: Version) -> Facts:
-    facts = {"Written": version.created_at, "By": version.actor_name, "Serial": version.serial}
+    writers = Writers(version.state, [version])
+    facts = {"Written": version.created_at, "By": writers.person(version), "Serial": version.serial}
     facts |= {"Lineage": cells.code(version.lineage), "Size": cells.size(version.size), "Resources": version.resources}
-    facts |= {"Run": run_links.of_versions(version.state.project, [version])[0]} if version.run_id else {}
+    facts |= {"Run": writers.run_and_job(version)} if version.run_id else {}
+    facts |= {"Standing": AFTER_CANCEL} if writers.is_after_cancel(version) else {}
     rejected = {"Rejected": version.get_rejection_display()} if version.rejection else {}
     return Facts(f"{verb} version {version.number}", facts | rejected, half=True)
 
@@ -68,7 +72,10 @@ class ForceUnlock(_Change):
         return "Be sure that the holder has stopped. If it still runs, its write is refused, and kept as a version."
 
     def sections(self) -> Sequence[Section]:
-        return [*self.bypass(), Facts("", _lock_facts(self.target))] if self.target.lock_id else []
+        if not self.target.lock_id:
+            return []
+        holder = Holder(self.target)
+        return [*self.bypass(), *notices([holder.verdict()]), Facts("", holder.facts())]
 
     def perform(self, lock_id: str) -> str:
         locks.force_unlock(self.access, Address.of(self.target), only_lock_id=self.shown_lock_id)
@@ -103,7 +110,8 @@ class Restore(_Change):
             # A damaged state is the very reason to restore another.
             changes = Table(title, [], [], "One of the two versions cannot be read, so they cannot be compared.")
         replaced = [_version_facts("Replace", current)] if current else []
-        lock = [Facts("Locked, so it cannot be restored now", _lock_facts(self.target))] if self.target.lock_id else []
+        held = self.target.lock_id and Holder(self.target).facts()
+        lock = [Facts("Locked, so it cannot be restored now", held)] if held else []
         return [*self.bypass(), *lock, _version_facts("Restore", chosen), *replaced, changes]
 
     def explanation(self) -> str:
@@ -129,16 +137,31 @@ class StateAdmin(TenantAdmin[State]):
     tab = menu.Tab(menu.Entry(20, "Terraform", "deployed_code"))
     title, view_action, organization_path = "Terraform states", states.LIST, "project__organization"
     empty_text = "No state yet. The Connect page has the lines that point Terraform here."
-    list_display = ("state", "project", "lock", "version", "changed")
+    list_display = ("state", "project", "lock", "resources", "version", "changed")
     list_filter = (OrganizationFilter, ProjectFilter, filter_by("environment"), LockFilter)
     search_fields = ("component", "environment", "=project__slug", "=project__organization__slug")
     search_help_text = "Component, environment or project"
     ordering, prefetch, is_live = ("project_id", "component", "environment"), ("project__organization",), True
     operations = {"unlock": ForceUnlock, "restore": Restore}
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[State]:
+        current = Version.objects.filter(state=OuterRef("pk"), number=OuterRef("current_number"))
+        return super().get_queryset(request).annotate(resource_count=Subquery(current.values("resources")))
+
+    def search_hits(self, request: HttpRequest, text: str) -> list[Table]:
+        return [self.listed_hits(request, text, self.title), finding.hits(super().get_queryset(request), text)]
+
     def home_panels(self, request: HttpRequest) -> list[Section]:
         held = table_of(
-            request, State, "Held Terraform locks", PANEL_ROWS, "version", "changed", "project", lock="held"
+            request,
+            State,
+            "Held Terraform locks",
+            PANEL_ROWS,
+            "resources",
+            "version",
+            "changed",
+            "project",
+            lock="held",
         )
         held.empty, held.half = "No state is locked.", True
         return [held]
@@ -147,9 +170,14 @@ class StateAdmin(TenantAdmin[State]):
         return cells.link(state)
 
     def lock(self, state: State) -> Any:
-        if state.locked_at:
-            return cells.joined([cells.status("locked"), f"by {state.locker_name},", cells.when(state.locked_at)], " ")
-        return cells.subtle("free")
+        if not state.locked_at:
+            return cells.subtle("free")
+        holder = f"by {state.lock_job_id or state.locker_name},"
+        is_dead = state.dead_lock_id == state.lock_id and cells.status("dead", "its job is dead")
+        return cells.joined([cells.status("locked"), holder, cells.when(state.locked_at), is_dead], " ")
+
+    def resources(self, state: Any) -> Any:
+        return state.resource_count
 
     def version(self, state: State) -> Any:
         return state.current_number or (cells.status("deleted") if state.changed_at else None)
@@ -157,39 +185,19 @@ class StateAdmin(TenantAdmin[State]):
     def changed(self, state: State) -> Any:
         return state.changed_at
 
+    def live_version(self, row: State) -> str:
+        """A lock's job may die, and ages move on, with no change to the row."""
+        tick = int(clock.now().timestamp() // (10 if row.locked_at else 60))
+        locked_at = row.locked_at and row.locked_at.timestamp()
+        return "-".join(map(str, (row.last_number, row.current_number, row.indexed_number, locked_at, tick)))
+
     def detail(self, request: HttpRequest, row: State, access: Access) -> list[Section]:
-        facts = {"Project": row.project, "Version": self.version(row), "Changed": row.changed_at}
-        lock = [Facts("Lock", _lock_facts(row))] if row.lock_id else []
-        return [Facts("", facts | {"Lock": self.lock(row)}), *lock, self._history(request, row, access)]
+        return state_page.sections(request, row, access, may_restore=Restore.is_allowed(row, access))
 
-    def _history(self, request: HttpRequest, state: State, access: Access) -> Table:
-        top, buttons = newest_shown(request, state, state.last_number, LISTED_VERSIONS, state.first_number)
-        listed = list(state.versions.without_content().filter(number__lte=top).order_by("-number")[:LISTED_VERSIONS])
-        offered = {"compare": "Changes"}
-        offered |= {"download": "Download"} if guard.may_read(access, Address.of(state)) else {}
-        offered |= {"restore": "Restore"} if Restore.is_allowed(state, access) else {}
-        rows = [
-            [
-                *(version.number, self._standing(state, version), version.serial, version.resources),
-                *(cells.size(version.size), version.actor_name, run, version.created_at),
-                self._version_buttons(state, version, offered),
-            ]
-            for version, run in zip(listed, run_links.of_versions(state.project, listed), strict=True)
-        ]
-        headings = ["Version", "Standing", "Serial", "Resources", "Size", "By", "Run", "Written", "Actions"]
-        note = f"Retention has removed those before version {state.first_number:,}." * (state.first_number > 1)
-        return Table("Versions", headings, rows, "Nothing has been written yet.", note=note, buttons=buttons)
-
-    def _standing(self, state: State, version: Version) -> Any:
-        if version.rejection:
-            return cells.joined([cells.status("rejected"), version.get_rejection_display()], " ")
-        source = version.restored_from and f"restored from {version.restored_from}"
-        return cells.joined([version.number == state.current_number and cells.status("current"), source], " ")
-
-    def _version_buttons(self, state: State, version: Version, offered: dict[str, str]) -> Any:
-        pages = [page for page in offered if page != "restore" or version.number != state.current_number]
-        urls = {offered[page]: cells.url_of(state, page, version=version.number) for page in pages}
-        return cells.joined((cells.button(url, label) for label, url in urls.items()), " ")
+    @row_page
+    def resource(self, request: HttpRequest, state: State, access: Access) -> HttpResponse:
+        address = request.GET.get("address", "")
+        return self.subpage(request, state, address, *inventory_page.of_resource(access, state, address))
 
     @row_page
     def compare(self, request: HttpRequest, state: State, access: Access) -> HttpResponse:

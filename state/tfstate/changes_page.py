@@ -6,7 +6,7 @@ from orunbase.accounts.access import Access
 from orunbase.core.jsontext import TooManyValues
 from orunbase.ui import cells
 from orunbase.ui.sections import Table
-from state.tfstate import comparing, guard, versions
+from state.tfstate import guard, structure, versions
 from state.tfstate.comparing import MAX_CHANGES, Change, Difference, Part
 from state.tfstate.models import State, Version
 from state.tfstate.states import Address
@@ -31,7 +31,7 @@ def table(access: Access, state: State, before: Version | None, after: Version, 
         comparison = versions.compare(access, Address.of(state), before, after, part)
     except TooManyValues:
         return Table(title, [], [], "One of these holds too many values to compare here. Download them instead.")
-    except comparing.Unreadable:
+    except structure.Unreadable:
         return Table(title, [], [], "One of these is not in Terraform's format 4. OpenTofu may have encrypted it.")
 
     def url(**query: Any) -> str:

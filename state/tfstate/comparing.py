@@ -7,62 +7,23 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from itertools import chain, islice
 
 import msgspec
 from msgspec import Raw
 
-from orunbase.core.jsontext import TooManyValues, check_values
-from orunbase.core.units import MIB
-from state.tfstate.masking import Secrets, marked_part
+from state.tfstate import structure
+from state.tfstate.masking import Secrets, spellings_of
+from state.tfstate.structure import MAX_OPENED_BYTES, OUTPUT, canonical
 
-# Both are more than Terraform fits into the largest state.
-MAX_VALUES = 5_000_000
-MAX_ADDRESSES = 500_000
 MAX_CHANGES = 500
 MAX_DIFFERENCES = 50
 MAX_VALUE_BYTES = 500
 CONTEXT_BYTES = 100
 MAX_DEPTH = 12
-MAX_OPENED_BYTES = MIB
 SENSITIVE = "(sensitive)"
-_EMPTY = {None, b"null", b'""', b"[]", b"{}"}
 
 _Leaf = tuple[str, bytes | None, bytes | None]  # a path, and its whole value on each side
-
-
-class Unreadable(Exception):
-    """The state is not in Terraform's format 4, as when OpenTofu has encrypted it."""
-
-
-class _Instance(msgspec.Struct):
-    status: Raw = Raw()
-    attributes: dict[str, Raw] | None = None
-    sensitive_attributes: list[list[dict[str, Any]]] | None = None
-
-
-class _Resource(msgspec.Struct):
-    type: str
-    name: str
-    mode: str = "managed"
-    module: str = ""
-    instances: list[Raw] = []
-
-
-class _Output(msgspec.Struct):
-    value: Raw
-    sensitive: bool = False
-
-
-class _State(msgspec.Struct):
-    resources: list[_Resource]
-    outputs: dict[str, Raw] | None = None
-
-
-class _Key(msgspec.Struct):
-    index_key: int | str | None = None
-    deposed: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,46 +67,9 @@ class Comparison:
 def _by_address(document: bytes | None) -> dict[str, Raw]:
     if document is None:
         return {}
-    check_values(document, MAX_VALUES)
-    state = msgspec.json.decode(document, type=_State)
-    if sum(len(resource.instances) for resource in state.resources) + len(state.outputs or ()) > MAX_ADDRESSES:
-        raise TooManyValues
-    found = {}
-    for resource in state.resources:
-        parts = (resource.module, "data" if resource.mode == "data" else "", resource.type, resource.name)
-        for instance in resource.instances:
-            key = msgspec.json.decode(instance, type=_Key)
-            index = "" if key.index_key is None else f"[{msgspec.json.encode(key.index_key).decode()}]"
-            deposed = f" (deposed {key.deposed})" if key.deposed else ""
-            found[".".join(filter(None, parts)) + index + deposed] = instance
-    return found | {f"output {name}": output for name, output in (state.outputs or {}).items()}
-
-
-def _attributes(address: str, raw: Raw | None) -> tuple[dict[str, Raw], set[str]]:
-    """A resource's or an output's attributes, and the names of those with anything sensitive in them."""
-    if raw is None:
-        return {}, set()
-    if address.startswith("output "):
-        output = msgspec.json.decode(raw, type=_Output)
-        return {"value": output.value}, {"value"} if output.sensitive else set()
-    instance = msgspec.json.decode(raw, type=_Instance)
-    attributes = (instance.attributes or {}) | ({"(status)": instance.status} if instance.status else {})
-    marked = {str(path[0].get("value")) for path in instance.sensitive_attributes or () if path}
-    values = {_canonical(attributes.get(name)) for name in marked} - _EMPTY if marked else set()
-    mirrors = {name for name, value in attributes.items() if values and _canonical(value) in values}
-    return attributes, marked | mirrors
-
-
-def _sensitive_values(*documents: dict[str, Raw]) -> Iterator[Any]:
-    for address, raw in (entry for document in documents for entry in document.items()):
-        if address.startswith("output "):
-            if (output := msgspec.json.decode(raw, type=_Output)).sensitive:
-                yield msgspec.json.decode(output.value)
-            continue
-        instance = msgspec.json.decode(raw, type=_Instance)
-        for path in filter(None, instance.sensitive_attributes or ()):
-            if value := (instance.attributes or {}).get(str(path[0].get("value"))):
-                yield marked_part(msgspec.json.decode(value), path[1:])
+    state = structure.parse(document)
+    found = {each.address: each.raw for each in structure.instances(state)}
+    return found | {f"{OUTPUT}{name}": output for name, output in (state.outputs or {}).items()}
 
 
 def _children(raw: Raw | None) -> dict[str, Raw] | None:
@@ -158,15 +82,6 @@ def _children(raw: Raw | None) -> dict[str, Raw] | None:
     if opening == b"[":
         return {f"[{index}]": child for index, child in enumerate(msgspec.json.decode(raw, type=list[Raw]))} or None
     return None
-
-
-def _canonical(raw: Raw | None) -> bytes | None:
-    """The same text for the same value, whatever its spacing and escapes. A huge one is only respaced."""
-    if raw is None:
-        return None
-    if len(raw) > MAX_OPENED_BYTES:
-        return msgspec.json.format(memoryview(raw), indent=-1)
-    return msgspec.json.encode(msgspec.json.decode(raw), order="sorted")
 
 
 def _shared_start(first: bytes, second: bytes) -> int:
@@ -194,7 +109,7 @@ def _leaves(path: str, before: Raw | None, after: Raw | None, depth: int = 0) ->
     if old is not None and new is not None and depth < MAX_DEPTH:
         for step in old | new:
             yield from _leaves(path + step, old.get(step), new.get(step), depth + 1)
-    elif (first := _canonical(before)) != (second := _canonical(after)):
+    elif (first := canonical(before)) != (second := canonical(after)):
         yield path, first, second
 
 
@@ -209,7 +124,7 @@ def _shown(name: str, leaf: _Leaf, secrets: Secrets) -> Difference:
 
 def _differences(address: str, before: Raw | None, after: Raw | None, secrets: Secrets | None) -> Iterator[Difference]:
     """With no `secrets` to mask, all values are withheld."""
-    (old, old_marked), (new, new_marked) = _attributes(address, before), _attributes(address, after)
+    (old, old_marked), (new, new_marked) = (structure.attributes(address, side) for side in (before, after))
     for name in old | new:
         leaves = _leaves(name, old.get(name), new.get(name))
         if secrets and name not in old_marked | new_marked:
@@ -220,7 +135,8 @@ def _differences(address: str, before: Raw | None, after: Raw | None, secrets: S
 
 
 def _compare(old: dict[str, Raw], new: dict[str, Raw], with_values: bool, part: Part) -> Comparison:
-    comparison, secrets = Comparison([], Counter()), Secrets(_sensitive_values(old, new)) if with_values else None
+    comparison, marked = Comparison([], Counter()), structure.sensitive_values(chain(old.items(), new.items()))
+    secrets = Secrets(spellings_of(marked)) if with_values else None
     skipped_changes, skipped, most = (0, part.skip, MAX_CHANGES) if part.resource else (part.skip, 0, MAX_DIFFERENCES)
     for address in (address for address in new | old if part.resource in ("", address)):
         before, after = old.get(address), new.get(address)
@@ -236,9 +152,10 @@ def _compare(old: dict[str, Raw], new: dict[str, Raw], with_values: bool, part: 
 
 def compare(before: bytes | None, after: bytes, *, with_values: bool, part: Part = FIRST_PART) -> Comparison:
     """With no `before`, everything in `after` counts as added. Raises Unreadable or TooManyValues."""
-    try:
+    with structure.reading():
         return _compare(_by_address(before), _by_address(after), with_values, part)
-    except TooManyValues:
-        raise
-    except (ValueError, RecursionError):
-        raise Unreadable from None
+
+
+def attributes_of(instance: bytes, secrets: Secrets) -> Iterator[Difference]:
+    """Each value of one instance, as `after`, masked as in a comparison."""
+    return _differences("", None, Raw(instance), secrets)

@@ -58,13 +58,24 @@ def to_send(address: Address, version: Version) -> bytes | Pieces:
     """A large one is never in memory. It is read twice, as damage shows only at its end, too late for a refusal."""
     if version.size <= MAX_SENT_WHOLE_BYTES:
         return load(address, version)
-    cipher, context = data_keys.cipher(address.project.organization_id), _context(address, version)
+    cipher = data_keys.cipher(address.project.organization_id)
+    return Pieces(sum(map(len, _pieces(cipher, address, version))), _pieces(cipher, address, version))
 
-    def pieces() -> Iterator[bytes]:
-        with blobs.stream(version.blob) as sealed:
-            yield from cipher.unseal_in_pieces(sealed, version.size, context)
 
-    return Pieces(sum(map(len, pieces())), pieces())
+def _pieces(cipher: data_keys.Cipher, address: Address, version: Version) -> Iterator[bytes]:
+    with blobs.stream(version.blob) as sealed:
+        yield from cipher.unseal_in_pieces(sealed, version.size, _context(address, version))
+
+
+def load_part(address: Address, version: Version, start: int, end: int) -> bytes:
+    """Only the part is kept in memory. The rest is read too, as damage shows only at the end."""
+    if not version.blob:
+        return load(address, version)[start:end]
+    kept, at = [], 0
+    for piece in _pieces(data_keys.cipher(address.project.organization_id), address, version):
+        kept.append(piece[max(start - at, 0) : max(end - at, 0)])
+        at += len(piece)
+    return b"".join(kept)
 
 
 def load_outputs(address: Address, version: Version) -> bytes:

@@ -21,14 +21,14 @@ def announce() -> None:
     held = State.objects.locked().filter(locked_at__lt=cutoff, project__organization__deleted_at=None)
     unannounced = held.exclude(lock_run_id="").exclude(dead_lock_id=F("lock_id"))
     for state in unannounced.defer("lock_json").select_related("project__organization"):
-        if state.locked_at and (ended_at := _end_of_holder(state, state.locked_at)) and ended_at < cutoff:
+        if state.locked_at and (ended_at := end_of_holder(state, state.locked_at)) and ended_at < cutoff:
             with transaction.atomic():
                 same = State.objects.filter(pk=state.pk, lock_id=state.lock_id)
                 if same.exclude(dead_lock_id=state.lock_id).update(dead_lock_id=state.lock_id):
                     _record(state)
 
 
-def _end_of_holder(state: State, locked_at: datetime) -> datetime | None:
+def end_of_holder(state: State, locked_at: datetime) -> datetime | None:
     """When the lease that it was taken under had ended. Where the job is not known, that of any job of its run."""
     run = Run.objects.filter(project=state.project_id, ulid=state.lock_run_id).defer("labels").first()
     if run is None:

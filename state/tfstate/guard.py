@@ -44,10 +44,10 @@ def _refusal(protection: Protection, rule: str) -> errors.ApiError:
 
 
 def may_read(access: Access, address: Address) -> bool:
-    return access.allows(READ_CONTENT) and _protection_lets_read(access, address)
+    return access.allows(READ_CONTENT) and protection_lets_read(access, address)
 
 
-def _protection_lets_read(access: Access, address: Address) -> bool:
+def protection_lets_read(access: Access, address: Address) -> bool:
     protection = _protection(address)
     if protection is None or access.allows(protecting.WRITE):
         return True
@@ -56,7 +56,7 @@ def _protection_lets_read(access: Access, address: Address) -> bool:
 
 def require_read(access: Access, address: Address) -> None:
     """The protection's part alone. It covers outputs too, as nothing makes an author mark a secret as sensitive."""
-    if not _protection_lets_read(access, address):
+    if not protection_lets_read(access, address):
         message = (
             f"{address.environment} is protected, so only its admitted jobs, its plan jobs and admins read its state."
         )

@@ -1,12 +1,22 @@
 """Finding a sensitive value where a state repeats it unmarked, as a provider's computed attributes often do."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 # A shorter value would be found in nearly everything.
 MIN_LENGTH = 4
+
+_SECRET_NAME = re.compile("passw|passphrase|secret|token|credential|(private|access|api).?key|connection.?str", re.I)
+_ABOUT_A_SECRET = re.compile(r"[._](arn|id|name|type|endpoint|version|length)s?(\[[0-9]+\])?$")
+_SAYS_NOTHING = {"null", '""', "[]", "{}", "true", "false"}
+
+
+def looks_secret(name: str, text: str) -> bool:
+    """By its name, as providers and authors leave many unmarked. `text` is JSON."""
+    return text not in _SAYS_NOTHING and bool(_SECRET_NAME.search(name)) and not _ABOUT_A_SECRET.search(name)
 
 
 def _unwrapped(value: Any) -> Any:
@@ -44,13 +54,17 @@ def _spellings(secret: str) -> set[str]:
     return {secret, once, _escaped(once), _escaped(encoded), _escaped(json.dumps(secret)[1:-1])}
 
 
+def spellings_of(values: Iterable[Any]) -> Iterator[str]:
+    for secret in {scalar for value in values for scalar in _scalars(value) if len(scalar) >= MIN_LENGTH}:
+        yield from _spellings(secret)
+
+
 class Secrets:
-    def __init__(self, values: Iterable[Any]) -> None:
+    def __init__(self, spellings: Iterable[str]) -> None:
         # By their first characters, so that a search takes no longer for there being thousands.
         by_start = defaultdict(set)
-        for secret in {scalar for value in values for scalar in _scalars(value) if len(scalar) >= MIN_LENGTH}:
-            for spelling in _spellings(secret):
-                by_start[spelling[:MIN_LENGTH]].add(spelling)
+        for spelling in spellings:
+            by_start[spelling[:MIN_LENGTH]].add(spelling)
         self._by_start = {start: tuple(spellings) for start, spellings in by_start.items()}
 
     def found_in(self, text: str) -> bool:

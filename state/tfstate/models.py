@@ -5,6 +5,8 @@ from orunbase.core import clock
 from orunbase.core.columns import BlobKeyField, ByteOrderedField, PrefixedIdField
 
 MAX_NAME_LENGTH = 255
+MAX_ADDRESS_BYTES = 1000
+UNINDEXED = models.Q(current_number__gt=models.F("indexed_number"))
 
 
 class StateQuerySet(models.QuerySet["State"]):
@@ -39,12 +41,18 @@ class State(models.Model):
         max_length=MAX_NAME_LENGTH, default="", db_default="", help_text="The last lock that outlived its job."
     )
 
+    indexed_number = models.IntegerField(default=0, db_default=0, help_text="The version that its inventory is of.")
+    indexing_until = models.DateTimeField(null=True, help_text="Till then, one worker alone may index it.")
+
     objects = StateQuerySet.as_manager()
 
     class Meta:
         verbose_name = "Terraform state"
         constraints = (models.UniqueConstraint(fields=["project", "component", "environment"], name="tfstate_name"),)
-        indexes = (models.Index(fields=["project"], condition=models.Q(locked_at__isnull=False), name="tfstate_locks"),)
+        indexes = (
+            models.Index(fields=["project"], condition=models.Q(locked_at__isnull=False), name="tfstate_locks"),
+            models.Index(fields=["changed_at"], condition=UNINDEXED, name="tfstate_unindexed"),
+        )
 
     def __str__(self) -> str:
         return f"{self.component}/{self.environment}"
@@ -95,3 +103,38 @@ class Version(models.Model):
 
     def __str__(self) -> str:
         return f"version {self.number} of {self.state}"
+
+
+class Inventory(models.Model):
+    """What a state's current version holds, so that no page has to open all of it.
+
+    Its key is not checked, nor is a resource's, as a node of release 0.1.0 deletes states without knowing these tables.
+    """
+
+    state = models.OneToOneField(State, models.CASCADE, primary_key=True, db_constraint=False)
+    number = models.IntegerField(help_text="Of that version.")
+    resource_count = models.IntegerField(help_text="Its rows of resources, data sources among them.")
+    sealed_summary = models.BinaryField(help_text="Its counts and outputs.")
+    sealed_guide = models.BinaryField(help_text="Where each resource lies in the version, and what to mask there.")
+
+    class Meta:
+        verbose_name_plural = "inventories"
+
+    def __str__(self) -> str:
+        return f"inventory of {self.state_id}"
+
+
+class Resource(models.Model):
+    """One instance in an inventory. These rows are not encrypted, so they hold no attribute."""
+
+    state = models.ForeignKey(State, models.CASCADE, related_name="addresses", db_index=False, db_constraint=False)
+    address = ByteOrderedField(max_length=MAX_ADDRESS_BYTES)
+    module = ByteOrderedField(max_length=MAX_ADDRESS_BYTES, blank=True, help_text="Empty for the root.")
+    sort_key = ByteOrderedField(max_length=MAX_ADDRESS_BYTES, help_text="By module, and [2] before [10].")
+    is_tainted = models.BooleanField()
+
+    class Meta:
+        indexes = (models.Index(fields=["state", "sort_key", "id"], name="tfstate_resource_order"),)
+
+    def __str__(self) -> str:
+        return self.address

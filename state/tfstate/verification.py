@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from orunbase.accounts.verification import key_opens
 from orunbase.core.errors import ApiError
 from orunbase.core.verification import check
-from state.tfstate import contents
-from state.tfstate.models import State, Version
+from state.tfstate import contents, inventories
+from state.tfstate.models import Inventory, State, Version
 from state.tfstate.states import Address
 
 
@@ -20,6 +20,18 @@ def terraform_state(row: State) -> Iterator[str]:
 def terraform_version(row: Version) -> Iterator[str]:
     if fault := _fault_of(row):
         yield f"Version {row.number} of the Terraform state {row.state} of {row.state.project.full_name} {fault}."
+
+
+@check("state inventories", Inventory.objects.select_related("state__project"), "state__project__organization")
+def terraform_inventory(row: Inventory) -> Iterator[str]:
+    name = f"The inventory of the Terraform state {row.state} of {row.state.project.full_name}"
+    if row.number == row.state.current_number and row.state.addresses.count() != row.resource_count:
+        yield f"{name} lacks some of its {row.resource_count:,} resources."
+    try:
+        inventories.summary_of(row)
+        inventories.guide_of(row)
+    except ApiError:
+        yield f"{name} cannot be decrypted."
 
 
 def _fault_of(version: Version) -> str | None:

@@ -37,6 +37,7 @@ class Sizes:
     job_seconds: float = 5
     lease_seconds: int = 60
     object_mib: int = 1024
+    state_mib: int = 64
     snapshot: int = 5000
     objects: int = 200_000
     runs_a_year: int = 200_000
@@ -87,6 +88,7 @@ TINY = Sizes(
     job_seconds=1,
     lease_seconds=5,
     object_mib=32,
+    state_mib=1,
     snapshot=60,
     objects=1000,
     runs_a_year=100,

@@ -23,7 +23,7 @@ from state.records.models import Record
 from state.runs import plans
 from state.runs.models import Run
 from state.secrets import references
-from state.tfstate import comparing, documents
+from state.tfstate import comparing, documents, structure
 from tests.catalog.helpers import component, doc
 from tests.console.helpers import Person, url_of
 from tests.links import github
@@ -97,7 +97,7 @@ PARSERS = {
     "tree": (as_bytes(spliced(tree({"a": blob(b""), "b": tree({})}).decode())), formats.references),
     "Terraform state": (as_bytes(as_text(json.loads(STATE))), documents.summarize),
     "Terraform lock": (as_bytes(as_text(json.loads(lock_json()))), documents.parse_lock),
-    "Terraform comparison": (as_bytes(as_text(json.loads(STATE))), compare_with_state, comparing.Unreadable),
+    "Terraform comparison": (as_bytes(as_text(json.loads(STATE))), compare_with_state, structure.Unreadable),
     "manifest": (as_bytes(as_text(MANIFEST)), partial(manifests.parse, is_component=True), manifests.Unusable),
     "push": (altered(github.push()), partial(events.trigger_of, "push")),
     "pull request": (altered(github.pull_request("closed")), partial(events.trigger_of, "pull_request")),

@@ -15,7 +15,7 @@ from state.objects.models import StoredObject
 from state.records.models import Record
 from state.runs.models import Event, Job, LogChunk, Run
 from state.secrets.models import Secret
-from state.tfstate.models import Version
+from state.tfstate.models import Inventory, Resource, Version
 from tests.faults import checker, load
 from tests.objects.helpers import blob, digest_of
 from tests.support.programs import eventually
@@ -162,6 +162,8 @@ DAMAGE = {
     "is damaged": lambda: Record.objects.update(data="{"),
     "does not decrypt at version": lambda: Secret.objects.first().versions.update(ciphertext=bytes(60)),
     "bakery does not decrypt": lambda: Version.objects.exclude(blob="").update(sealed_outputs=bytes(60)),
+    "lacks some of its 1 resources": lambda: Resource.objects.all().delete(),
+    "cannot be decrypted": lambda: Inventory.objects.update(sealed_guide=bytes(60)),
     "has no data key": lambda: DataKey.objects.all().delete(),
 }
 

@@ -21,7 +21,7 @@ from orunbase.core.units import MIB
 from orunbase.server import intake
 from state.records import listing
 from state.runs import plan_text
-from state.tfstate import comparing, contents, outputs, versions
+from state.tfstate import comparing, contents, outputs, structure, versions
 from state.tfstate.models import Version
 from state.tfstate.states import Address
 from tests.catalog import helpers as catalog
@@ -174,7 +174,7 @@ def test_a_dense_state_is_kept_but_neither_cut_down_nor_compared(acme):
     ok(Backend(acme).post(many_outputs))
     with within(8 * MIB), pytest.raises(ApiError, match="200,000 objects"):
         outputs.public(many_outputs)
-    many_instances = b'{"resources":[{"type":"a","name":"a","instances":[' + b"0," * comparing.MAX_VALUES + b"0]}]}"
+    many_instances = b'{"resources":[{"type":"a","name":"a","instances":[' + b"0," * structure.MAX_VALUES + b"0]}]}"
     with within(8 * MIB), pytest.raises(jsontext.TooManyValues):
         comparing.compare(None, many_instances, with_values=True)
 

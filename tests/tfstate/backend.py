@@ -3,6 +3,7 @@
 import json
 
 from orunbase.accounts.models import AuditEntry
+from state.tfstate import indexing
 from state.tfstate.models import Version
 
 
@@ -48,6 +49,11 @@ class Backend:
 def ok(response):
     assert response.status_code == 200, response.text
     return response.content
+
+
+def index_all():
+    while indexing.index_next():
+        pass
 
 
 def history():

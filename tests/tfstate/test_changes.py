@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from state.tfstate import comparing
+from state.tfstate import comparing, structure
 from state.tfstate.comparing import SENSITIVE, Difference
 from tests.tfstate.backend import document, resource
 
@@ -80,7 +80,7 @@ def test_a_large_comparison_is_cut_and_says_so():
 
 @pytest.mark.parametrize("content", [b'{"encrypted_data":"AA"}', b'{"resources":[7]}', state(resource("a", 7))])
 def test_another_format_is_unreadable(content):
-    with pytest.raises(comparing.Unreadable):
+    with pytest.raises(structure.Unreadable):
         comparing.compare(document(), content, with_values=True)
 
 

@@ -2,6 +2,10 @@ from django.db import models
 
 from orunbase.accounts.models.tenants import Organization, Project
 from orunbase.core import clock
+from orunbase.core.columns import JsonMember
+
+SECRET_SERVED = models.Q(action="secret.served")
+SECRET_ID = JsonMember("details", member="secret_id")
 
 
 class AuditEntry(models.Model):
@@ -25,6 +29,7 @@ class AuditEntry(models.Model):
             models.Index(fields=["organization", "id"], name="audit_by_organization"),
             models.Index(fields=["action", "organization"], name="audit_by_action"),
             models.Index(fields=["id"], condition=models.Q(unsent=True), name="audit_unsent"),
+            models.Index(SECRET_ID, "id", condition=SECRET_SERVED, name="audit_by_served_secret"),
         )
 
     def __str__(self) -> str:

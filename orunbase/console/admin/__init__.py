@@ -1,5 +1,5 @@
-"""Organizations, projects and storage. They are here, as their pages draw on every other app."""
+"""Organizations, projects, storage and an entity's panels. They are here, as they draw on other apps."""
 
-from orunbase.console.admin import organizations, projects, storage
+from orunbase.console.admin import entities, organizations, projects, storage
 
-__all__ = ["organizations", "projects", "storage"]
+__all__ = ["entities", "organizations", "projects", "storage"]
