@@ -7,7 +7,7 @@ from typing import overload
 # A stored time this far past the latest that it could be was written before the clock stepped back.
 TOO_FAR_AHEAD = timedelta(minutes=1)
 
-# Only the demo sets it, to make its history by the ordinary rules. It stands in for the database's clock too.
+# Only the demo and tests set it, to make a history by the ordinary rules. It stands in for the database's clock too.
 pretended: ContextVar[datetime | None] = ContextVar("pretended", default=None)
 
 

@@ -43,7 +43,7 @@ class Days:
             day, name = self._days[ending.run.created_at.date()], ending.job.name
             if ending.kind == reading.MEMOIZED:
                 day.memoized += 1
-                day.saved += self._passes.get(name, stored.get(name, 0))
+                day.saved += ending.maker_took or self._passes.get(name, stored.get(name, 0))
             elif ending.kind == reading.PASSED:
                 day.worked += ending.took
                 if (waited := ending.waited) is not None:

@@ -113,7 +113,7 @@ class JobTotal(models.Model):
 
 
 class LastPass(models.Model):
-    """How long a job took when it last ran and left a result. Each use of a memoized result saves that much."""
+    """How long a job took when it last ran and left a result. It stands in for a result's maker that is gone."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
     name = ByteOrderedField(max_length=256)

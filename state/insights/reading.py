@@ -31,10 +31,14 @@ class JobRow(NamedTuple):
     runnable_at: datetime | None
     started_at: datetime
     finished_at: datetime | None
+    # Of the job that made its memoized result, if that is known and still kept.
+    maker_started_at: datetime | None
+    maker_finished_at: datetime | None
 
 
-_JOBS = """SELECT name, id, environment, admission, attempt, result_digest <> '', deps = '[]',
-                  runnable_at, started_at, finished_at FROM runs_job WHERE run_id = %s AND name"""
+_JOBS = """SELECT j.name, j.id, j.environment, j.admission, j.attempt, j.result_digest <> '', j.deps = '[]',
+                  j.runnable_at, j.started_at, j.finished_at, maker.started_at, maker.finished_at
+           FROM runs_job j LEFT JOIN runs_job maker ON maker.id = j.maker_key WHERE j.run_id = %s AND j.name"""
 
 
 class Ending(NamedTuple):
@@ -49,6 +53,11 @@ class Ending(NamedTuple):
     def took(self) -> int:
         """Of a pass."""
         return ms_between(self.job.started_at, self.at)
+
+    @property
+    def maker_took(self) -> int | None:
+        started_at, finished_at = self.job.maker_started_at, self.job.maker_finished_at
+        return ms_between(started_at, finished_at) if started_at and finished_at else None
 
     @property
     def waited(self) -> int | None:

@@ -1,12 +1,15 @@
 import pytest
 
+from orunbase.core import clock
 from tests.console.helpers import Person
-from tests.insights.helpers import Clock, Insights
+from tests.insights.helpers import TODAY, Clock, Insights
 
 
 @pytest.fixture
-def time(monkeypatch):
-    return Clock(monkeypatch)
+def time():
+    present = clock.pretended.set(TODAY)
+    yield Clock()
+    clock.pretended.reset(present)
 
 
 @pytest.fixture

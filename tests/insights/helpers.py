@@ -5,10 +5,10 @@ import re
 from datetime import UTC, datetime, timedelta
 from html import unescape
 
-from orunbase.core import clock, sql
+from orunbase.core import clock
 from state.insights import counting
 from state.insights.models import Day, Due, EnvironmentDay, Failure, JobTotal, LastPass
-from state.runs import changes, reporting
+from state.runs import reporting
 from tests.console.helpers import url_of
 
 TODAY = datetime(2026, 3, 20, tzinfo=UTC)
@@ -23,25 +23,15 @@ def count():
 
 
 class Clock:
-    """Stands in for this process's clock and the database's."""
-
-    def __init__(self, monkeypatch):
-        self.now, begin, outer = TODAY, changes.Change.__init__, self
-
-        class Stopped(datetime):
-            @classmethod
-            def now(cls, zone=None):
-                return outer.now
-
-        monkeypatch.setattr(clock, "datetime", Stopped)
-        monkeypatch.setattr(sql, "now", clock.now)
-        monkeypatch.setattr(changes.Change, "__init__", lambda change, run, who, _: begin(change, run, who, self.now))
+    @property
+    def now(self):
+        return clock.now()
 
     def go_to(self, days_ago, hour=9):
-        self.now = TODAY + timedelta(days=-days_ago, hours=hour)
+        clock.pretended.set(TODAY + timedelta(days=-days_ago, hours=hour))
 
     def wait(self, seconds=0, **more):
-        self.now += timedelta(seconds=seconds, **more)
+        clock.pretended.set(self.now + timedelta(seconds=seconds, **more))
 
     def work(self, run, job, seconds, outcome="succeeded", queued=0, **body):
         self.wait(queued)
@@ -63,7 +53,7 @@ class Insights:
 
     @property
     def verdict(self):
-        return _text(re.search("ob-verdict.*?>(.*?)</div>", self.page.source, re.DOTALL)[1])
+        return _text(re.search("ob-answer.*?>(.*?)</div>", self.page.source, re.DOTALL)[1])
 
     @property
     def headlines(self):

@@ -179,9 +179,9 @@ def test_blocks_of_days_add_up_to_exactly_each_period(acme, time):
     time.work(start_run(acme.state, {"test": []}), "test", 1)
     run = Run.objects.get()
     [ending] = reading.endings(run, 0, run.seq)
-    first = run.created_at - timedelta(days=180)
     for number in range(206):  # each day's pass takes a second longer
-        time.now = run.created_at = first + timedelta(days=number)
+        time.go_to(180 - number)
+        run.created_at = time.now
         longer = ending._replace(at=ending.job.started_at + timedelta(seconds=number))
         sql.rows_of_each(list(job_totals.adding(acme.project.id, [longer])))
         for days in (7, 30, 90) if number > 180 else ():

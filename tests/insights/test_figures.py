@@ -4,6 +4,7 @@ import pytest
 
 from state.insights.admin import wording
 from state.runs import expiry
+from state.runs.models import Memo
 from tests.environments.helpers import APPLY, PLAN, Approver, deploy, pipeline, protect
 from tests.insights.helpers import count, outcomes
 from tests.objects.helpers import put_object
@@ -137,7 +138,10 @@ def test_another_projects_pass_on_the_commit_is_no_flake(acme, rival, time, insi
     assert (page.headlines["Flakes"][0], page.headlines["Success rate"][2]) == ("0", "0 of 1 run passed")
 
 
-def test_time_saved_by_memoization(acme, time, insights):
+@pytest.mark.parametrize(
+    ("knows_makers", "saved", "share"), [(True, "18 min 20 s", "84.6%"), (False, "16 min 40 s", "83.3%")]
+)
+def test_time_saved_by_memoization(acme, time, insights, knows_makers, saved, share):
     def build(inputs, seconds=None):
         run = start_run(acme.state, {"build": []})
         if seconds:
@@ -146,6 +150,8 @@ def test_time_saved_by_memoization(acme, time, insights):
         else:
             assert run.claim("build", hermetic=True, jobInputHash=inputs)["cached"]
         time.wait(1)
+        if not knows_makers:
+            Memo.objects.update(maker_key=None)
 
     time.go_to(10)
     build("sha256:1", 300)
@@ -156,11 +162,12 @@ def test_time_saved_by_memoization(acme, time, insights):
     build("sha256:1")
     build("sha256:2", 200)
     build("sha256:2")
+    build("sha256:1")
     count()
     page = insights()
-    # 300 + 300 + 200 s were saved, and 200 s were worked.
-    assert page.headlines["Time saved"] == ["13 min 20 s", "▲ better, was 5 min", "3 memoized jobs, 80% of job time"]
-    assert page.chart("time-saved-by-memoization")["Saved"][-1] == 800_000
+    # 200 s were worked. 300 + 300 + 200 + 300 s were saved, but with no maker the last counts as the latest pass.
+    assert page.headlines["Time saved"] == [saved, "▲ up, was 5 min", f"4 memoized jobs, {share} of job time"]
+    assert page.chart("time-saved-by-memoization")["Saved"][-1] == (1_100_000 if knows_makers else 1_000_000)
     assert page.table("slowest-jobs") == [["build", "3 min 20 s ▼ better, was 5 min", "1", "3 min 20 s"]]
 
 
@@ -190,8 +197,8 @@ def test_deployments_their_failures_and_their_recovery(acme, time, insights):
     page = insights()
     # Production has 5 successes and 4 failures.
     assert page.table("environments") == [
-        ["production", "5 ▲ better, was 1", "44.4% ▲ worse, was 0%", "2 h ▼ better, was 3 d", "✓ succeeded"],
-        ["staging", "1", "50%", "—", "✕ failing since 1 d ago"],
+        ["production", "5 ▲ up, was 1", "44.4% ▲ worse, was 0%", "2 h ▼ better, was 3 d", "✓ succeeded"],
+        ["staging", "1", "50%", "—", "✕ failing for 1 d"],
     ]
     assert page.chart("deployments-to-production") == {
         "Succeeded": [1, 0, 1, 1, 1, 1, 0],
@@ -216,7 +223,7 @@ def test_a_wait_at_the_gate_a_rejection_and_a_failed_plan(acme, time, insights):
     assert page.table("environments") == [["production", "1", "0%", "—", "✓ succeeded"]]
 
 
-def test_idle_and_canceled_runs(acme, time, insights, monkeypatch):
+def test_idle_and_canceled_runs(acme, time, insights):
     filtered, untouched, dropped, failed, canceled = (start_run(acme.state, {"a": [], "b": []}) for _ in range(5))
     time.work(filtered, "a", 90)
     time.work(failed, "a", 1, "failed")
@@ -225,7 +232,6 @@ def test_idle_and_canceled_runs(acme, time, insights, monkeypatch):
     time.work(dropped, "a", 1)
     dropped.claim("b")
     time.wait(minutes=5)
-    monkeypatch.setattr(expiry, "_outage_after", lambda: time.now - time.now.replace(year=2000))
     expiry._expire(acme.project.id, dropped.id, "b", time.now)
     count()
     assert outcomes() == (0, 1, 0)

@@ -1,6 +1,7 @@
 """Each figure by day, as charts and as a table for those who cannot see or point at them."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -51,7 +52,8 @@ def of_deployments(environment: EnvironmentFigures) -> Drawn:
     deploys, dates = environment.now, environment.now.period.dates
     succeeded, failed = ([counts.get(day, 0) for day in dates] for counts in (deploys.succeeded, deploys.failed))
     title = f"Deployments to {environment.name}"
-    return _chart(title, dates, "bar", "", ("Succeeded", "good", succeeded), ("Failed", "bad", failed))
+    chart = _chart(title, dates, "bar", "", ("Succeeded", "good", succeeded), ("Failed", "bad", failed))
+    return replace(chart, half=False)
 
 
 def as_table(by_day: ByDay, environment: EnvironmentFigures | None) -> Drawn:

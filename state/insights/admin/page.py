@@ -49,8 +49,8 @@ def _sections(project: Project, period: Period) -> list[Section]:
         *charts.of_runs(by_day),
         *tables.of_jobs(project, period),
         charts.of_memoization(by_day),
-        *([charts.of_deployments(foremost)] if foremost else []),
         tables.of_environments(project, environments, len(deployed)),
+        *([charts.of_deployments(foremost)] if foremost else []),
         charts.as_table(by_day, foremost),
         definitions,
     ]

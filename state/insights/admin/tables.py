@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from orunbase.accounts.models import Project
+from orunbase.core import clock
 from orunbase.ui import cells
 from orunbase.ui.sections import Table
 from state.deployments.models import Deployment
@@ -54,7 +55,7 @@ def of_environments(project: Project, shown: Sequence[EnvironmentFigures], deplo
             Compared(wording.FREQUENCY, now.a_week, before.a_week if before.succeeded else None).cell(),
             Compared(wording.FAILURE, now.failure_rate, before.failure_rate).cell(),
             Compared(wording.TIME, now.recovery, before.recovery).cell(),
-            cells.joined([cells.status("failed", "failing"), "since", cells.when(since)], " ")
+            cells.status("failed", f"failing for {cells.duration(clock.now() - since, 1)}")
             if since
             else cells.status("succeeded"),
         ]

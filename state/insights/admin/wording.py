@@ -10,7 +10,8 @@ from django.utils.safestring import SafeString
 from orunbase.ui import cells
 
 NOTHING = "—"
-BETTER, WORSE, SAME = "good", "bad", "idle"  # also their colours
+BETTER, WORSE, STEADY = "better", "worse", "steady"
+_TONES = {BETTER: "good", WORSE: "bad", STEADY: "idle"}
 
 
 def time(ms: float | None) -> str:
@@ -30,7 +31,7 @@ def percent(value: float | None) -> str:
 
 class Scale(NamedTuple):
     words: Callable[[float | None], str]
-    more_is_better: bool
+    more_is_better: bool | None  # None if it may only follow the amount of work
     least_change: float  # that counts as one
     least_share: float = 0.1  # of the earlier figure, likewise
 
@@ -38,8 +39,8 @@ class Scale(NamedTuple):
 SUCCESS = Scale(percent, more_is_better=True, least_change=2, least_share=0)
 FAILURE = SUCCESS._replace(more_is_better=False)
 TIME = Scale(time, more_is_better=False, least_change=1000)
-TIME_SAVED = TIME._replace(more_is_better=True)
-FREQUENCY = Scale(number, more_is_better=True, least_change=0.5)
+TIME_SAVED = TIME._replace(more_is_better=None)
+FREQUENCY = Scale(number, more_is_better=None, least_change=0.5)
 FAULTS = Scale(number, more_is_better=False, least_change=1)
 
 
@@ -57,7 +58,9 @@ class Compared(NamedTuple):
         if self.now is None or self.before is None:
             return None
         if abs(self.now - self.before) < max(self.scale.least_change, self.scale.least_share * self.before):
-            return SAME
+            return STEADY
+        if self.scale.more_is_better is None:
+            return "up" if self.now > self.before else "down"
         return BETTER if (self.now > self.before) == self.scale.more_is_better else WORSE
 
     @property
@@ -65,12 +68,10 @@ class Compared(NamedTuple):
         """Empty with nothing to compare."""
         if self.now is None or self.before is None:
             return SafeString("")
-        before = self.scale.words(self.before)
-        if self.trend == SAME:
-            return format_html('<span class="ob-trend idle">steady, was {}</span>', before)
-        markup = '<span class="ob-trend {}"><span aria-hidden="true">{}</span> {}, was {}</span>'
-        word = "better" if self.trend == BETTER else "worse"
-        return format_html(markup, self.trend, "▲" if self.now > self.before else "▼", word, before)
+        trend, before = self.trend or "", self.scale.words(self.before)
+        sign = "" if trend == STEADY else "▲ " if self.now > self.before else "▼ "
+        markup = '<span class="ob-trend {}"><span aria-hidden="true">{}</span>{}, was {}</span>'
+        return format_html(markup, _TONES.get(trend, "busy"), sign, trend, before)
 
     def cell(self) -> SafeString:
         return cells.lines([self.figure, self.change])

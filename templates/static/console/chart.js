@@ -35,7 +35,7 @@ export function draw(box) {
                 line: { borderWidth: 2, clip: 6, pointRadius: labels.length > 30 ? 1.5 : 2.5, spanGaps: true },
             },
             plugins: {
-                legend: { display: series.length > 1, position: "bottom", labels: { boxWidth: 12, color: TEXT } },
+                legend: { display: series.length > 1, position: "bottom", labels: { boxHeight: 8, color: TEXT, usePointStyle: true } },
                 tooltip: {
                     filter: ({ raw }) => raw !== null,
                     callbacks: { label: ({ dataset, raw }) => `${dataset.label}: ${words(raw)}` },

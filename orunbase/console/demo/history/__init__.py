@@ -15,6 +15,7 @@ from orunbase.console.demo.history.playing import Playing
 from orunbase.core import clock, wakeups
 from orunbase.core.errors import ApiError
 from orunbase.ui.cells import counted
+from state.insights import counting
 from state.secrets.models import Secret
 
 
@@ -39,6 +40,7 @@ def make(project: Project, weeks: int) -> str:
         except ApiError as refusal:
             return f"The history stops after {counted(count, 'run')}, on {pipeline.at:%Y-%m-%d}. {refusal.message}"
     agents.add(project.organization)
+    counting.count_afresh(project)
     return f"It has {counted(len(pipelines), 'run')}."
 
 
