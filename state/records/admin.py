@@ -17,7 +17,8 @@ from orunbase.ui.lists import OrganizationFilter
 from orunbase.ui.sections import Code, Facts, Section
 from orunbase.ui.site import render
 from orunbase.ui.visitor import Visitor
-from state.records import board_page
+from state.records.board_page import BoardPage
+from state.records.board_query import BoardQuery
 from state.records.models import ByteCount, Record
 
 ROOTS = ("claims", "heartbeats", "batches", "events", "archive")
@@ -105,7 +106,7 @@ class RecordAdmin(TenantAdmin[Record]):
 
     def board_view(self, request: HttpRequest) -> HttpResponse:
         self.require_view(request)
-        visitor = Visitor.of(request)
-        organizations, name_them = visitor.organizations(self.view_action), not visitor.has_one_organization
-        sections = board_page.tables(self.get_queryset(request), organizations, name_them=name_them)
-        return render(request, "console/page.html", title="Board", sections=sections, is_live=True)
+        query = BoardQuery(request.GET)
+        board = BoardPage(query, self.get_queryset(request), Visitor.of(request).organizations(self.view_action))
+        filters: dict[str, Any] = {"menus": board.menus(), "chosen": query.chosen}
+        return render(request, "records/board.html", title="Board", sections=board.sections(), is_live=True, **filters)

@@ -1,10 +1,7 @@
 """Who holds which claim, as agent-coord would judge from the fields that it writes. Other records are passed over."""
 
-import heapq
 import json
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -15,18 +12,18 @@ from orunbase.core import clock
 from orunbase.core.columns import starts_with
 from state.records.models import Record
 
-MAX_CLAIMS = MAX_AGENTS = 300
 ROWS_PER_FETCH = 100
 MAX_TEXT_LENGTH = 512
 STALE_SPANS = 4
 
+WORKING = "in_progress"
 # After one of these an agent sends no more heartbeats, so its silence is no failure.
 FINAL_STATUSES = ("done", "merged", "ready", "ready_gates_clean", "ready_no_merge_authority", "abandoned", "superseded")
-# The client now replaces these as it writes, but its older heartbeats have them. Plain work needs no word.
+# The client now replaces these as it writes, but its older heartbeats have them.
 _SYNONYMS = {
     **dict.fromkeys(("complete", "completed"), "done"),
     **dict.fromkeys(("ready_to_merge", "ready_handoff", "ready_for_coordinator"), "ready"),
-    **dict.fromkeys(("in_progress", "in_process", "claimed", "implementing", "validating", "pushing"), ""),
+    **dict.fromkeys(("in_process", "claimed", "implementing", "validating", "pushing"), WORKING),
 }
 
 
@@ -37,14 +34,29 @@ class Name(NamedTuple):
 
 class Agent(NamedTuple):
     record_id: int
+    path: str
     name: Name
     status: str
     liveness: str
     seen_at: datetime
+    # The rest is as its last heartbeat says, or empty.
+    phase: str
+    repo: str
+    target: str
+    branch: str
+    pull_request: str
+    batch: str
+    machine: str
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """What a search reads."""
+        return self.name.agent_id, self.phase, work_name(self), self.branch, self.batch, self.machine
 
 
 class Claim(NamedTuple):
     record_id: int
+    path: str
     holder: Name
     repo: str
     target: str
@@ -52,30 +64,30 @@ class Claim(NamedTuple):
     updated_at: datetime
 
 
-@dataclass
-class Board:
-    """It shows the first claims and agents, and counts them all."""
-
-    claims: list[Claim]
+class Board(NamedTuple):
     agents: dict[Name, Agent]
-    held: Counter[Name]
-    expired: Counter[Name]
+    claims: list[Claim]
 
-    def first_agents(self) -> list[Agent]:
-        """Those who hold a claim, and then those heard from last."""
-        return heapq.nlargest(MAX_AGENTS, self.agents.values(), lambda each: (each.name in self.held, each.seen_at))
+
+def work_name(of: Agent | Claim) -> str:
+    """As agent-coord writes it, such as acme/shop#7."""
+    return "#".join(filter(None, (of.repo, of.target)))
+
+
+def heartbeat_of(agent: Agent | None) -> str:
+    return "none" if agent is None else "ended" if agent.status in FINAL_STATUSES else agent.liveness
 
 
 def read(records: QuerySet[Record]) -> Board:
     now = clock.now()
-    board = Board([], {agent.name: agent for agent in _agents(records, now)}, Counter(), Counter())
-    first: dict[bool, list[Claim]] = {True: [], False: []}
-    for claim in _claims(records, board.agents, now):
-        (board.held if claim.is_held else board.expired)[claim.holder] += 1
-        if len(first[claim.is_held]) < MAX_CLAIMS:
-            first[claim.is_held].append(claim)
-    board.claims = (first[True] + first[False])[:MAX_CLAIMS]
-    return board
+    agents = {agent.name: agent for agent in _agents(records, now)}
+    return Board(agents, list(_claims(records, agents, now)))
+
+
+def _text(value: Any) -> str:
+    """Text that a page and its links can hold."""
+    text = str(value)[:MAX_TEXT_LENGTH] if isinstance(value, str | int) else ""
+    return text.encode(errors="replace").decode().replace("\0", "").strip()
 
 
 def _objects(records: QuerySet[Record], folder: str) -> Iterator[tuple[Any, Name, dict[str, Any]]]:
@@ -108,7 +120,7 @@ def _liveness(seen_at: datetime | None, expires_at: datetime | None, now: dateti
 
 
 def _status(reported: Any) -> str:
-    word = reported[:MAX_TEXT_LENGTH].strip().lower().replace("-", "_") if isinstance(reported, str) else ""
+    word = _text(reported).lower().replace("-", "_")
     return _SYNONYMS.get(word, word)
 
 
@@ -118,7 +130,10 @@ def _agents(records: QuerySet[Record], now: datetime) -> list[Agent]:
     for row, name, data in _objects(records, "heartbeats/"):
         seen_at = _moment(data.get("updated_at"))
         liveness = _liveness(seen_at, _moment(data.get("expires_at")), now)
-        found.append(Agent(row.id, name, _status(data.get("status")), liveness, seen_at or row.updated_at))
+        work = (_text(data.get(field)) for field in ("phase", "repo", "target", "branch", "pr_url", "batch_id"))
+        machine = " · ".join(filter(None, (_text(data.get(field)) for field in ("host", "machine_id", "operator"))))
+        said = (_status(data.get("status")), liveness, seen_at or row.updated_at, *work, machine)
+        found.append(Agent._make((row.id, row.path, name, *said)))
     return sorted(found, key=lambda agent: agent.seen_at)
 
 
@@ -134,5 +149,5 @@ def _claims(records: QuerySet[Record], agents: dict[Name, Agent], now: datetime)
         if data.get("status") == "active":
             repo, _, target = row.path.removeprefix("claims/").removesuffix(".json").rpartition("/")
             is_held = _is_held(agents.get(holder), _moment(data.get("expires_at")), now)
-            repo, target = str(data.get("repo", repo)), str(data.get("target", target))
-            yield Claim(row.id, holder, repo, target, is_held, row.updated_at)
+            repo, target = _text(data.get("repo")) or repo, _text(data.get("target")) or target
+            yield Claim(row.id, row.path, holder, repo, target, is_held, row.updated_at)

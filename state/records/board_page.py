@@ -1,65 +1,138 @@
-"""The board's tables in the console."""
+"""The board's menus and tables in the console."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from django.db.models import QuerySet
 
 from orunbase.accounts.models import Organization
 from orunbase.ui import cells
-from orunbase.ui.sections import Table
+from orunbase.ui.sections import Drawn, Section, Table
 from state.records import board
-from state.records.board import Agent
+from state.records.board import Agent, Claim, Name, heartbeat_of
+from state.records.board_query import BoardQuery
 from state.records.models import Record
 
-MAX_STATUS_LENGTH = 40
-# The console's status that each looks like. Any other that is not final calls for a person's eye.
+MAX_SHOWN_LENGTH = 40
+MAX_OPTIONS = 100
+# The console's status that each looks like. Any other calls for a person's eye.
 _LOOKS = {
     **dict.fromkeys(board.FINAL_STATUSES, "succeeded"),
     **{"abandoned": "canceled", "superseded": "canceled", "failed": "failed"},
+    **{board.WORKING: "running", "waiting_on_checks_or_review": "pending"},
 }
 
 
-def _standing(agent: Agent | None) -> Any:
-    """What it reported, and its liveness where that adds something."""
-    if agent is None or not agent.status:
-        return cells.status(agent.liveness if agent else "no heartbeat")
-    words = cells.clipped(agent.status.replace("_", " "), MAX_STATUS_LENGTH)
-    is_overdue = agent.liveness != "live" and agent.status not in board.FINAL_STATUSES
-    reported = cells.status(_LOOKS.get(agent.status, "stale"), words)
-    return cells.joined([reported, is_overdue and cells.status(agent.liveness)], " ")
+def _aside(text: str) -> Any:
+    return text and cells.subtle(cells.clipped(text, MAX_SHOWN_LENGTH))
 
 
-def _count(held: int, expired: int) -> str:
-    return f"{held:,}, and {expired:,} expired" if expired else f"{held:,}"
+def _in_words(status: str) -> str:
+    return cells.clipped(status.replace("_", " "), MAX_SHOWN_LENGTH)
 
 
-def tables(records: QuerySet[Record], organizations: QuerySet[Organization], *, name_them: bool) -> list[Table]:
-    found, by_id = board.read(records), {each.id: each for each in organizations}
-    claims = [
-        [
-            *(by_id.get(claim.holder.organization_id), claim.repo),
-            cells.link(Record(pk=claim.record_id), claim.target),
-            cells.status("active", "held") if claim.is_held else cells.status("expired"),
-            *(claim.holder.agent_id, _standing(found.agents.get(claim.holder)), claim.updated_at),
+def _mark(status: str, before: str = "") -> Any:
+    return cells.status(_LOOKS.get(status, "stale"), before + _in_words(status))
+
+
+def _status(agent: Agent | None) -> Any:
+    return agent and cells.joined([agent.status and _mark(agent.status), _aside(agent.phase)], " ")
+
+
+def _work(agent: Agent) -> Any:
+    link = agent.pull_request.startswith(("https://", "http://")) and cells.anchor(agent.pull_request, "pull request")
+    target = [board.work_name(agent), link]
+    return cells.lines([any(target) and cells.joined(target, " · "), _aside(agent.branch)])
+
+
+def _count(claims: list[Claim]) -> str:
+    held = sum(each.is_held for each in claims)
+    return f"{held:,}" + f", and {len(claims) - held:,} expired" * (held < len(claims))
+
+
+def _agent_order(agent: Agent) -> list[str]:
+    """Those that want a person come first, and the gone last. A heartbeat alone moves nobody to another page."""
+    is_gone = heartbeat_of(agent) in ("ended", "dead")
+    is_busy = _LOOKS.get(agent.status or board.WORKING) in ("running", "pending")
+    return ["2" if is_gone else "1" if is_busy else "0", agent.name.organization_id, agent.path]
+
+
+def _claim_order(claim: Claim) -> list[str]:
+    return ["0" if claim.is_held else "1", claim.holder.organization_id, claim.path]
+
+
+class BoardPage:
+    def __init__(self, query: BoardQuery, records: QuerySet[Record], organizations: Iterable[Organization]) -> None:
+        self.query, self.organizations = query, {each.id: each for each in organizations}
+        within = query.chosen.get("organization")
+        self.agents, self.claims = board.read(records.filter(organization=within) if within else records)
+
+    def menus(self) -> list[dict[str, Any]]:
+        """Each offers the values that exist."""
+        agents, chosen = self.agents.values(), self.query.chosen
+        present = {
+            "repository": {each.repo for each in agents} | {each.repo for each in self.claims},
+            "status": {each.status for each in agents},
+            "heartbeat": set(map(heartbeat_of, agents)),
+        }
+        organizations = [(key, each.slug) for key, each in self.organizations.items()]
+        options = {"organization": organizations if len(organizations) > 1 else []}
+        for name, values in present.items():
+            offered = sorted({*sorted(values)[:MAX_OPTIONS], chosen.get(name, "")} - {""})
+            options[name] = [(value, _in_words(value) if name == "status" else value) for value in offered]
+        return [{"name": name, "options": each, "chosen": chosen.get(name)} for name, each in options.items() if each]
+
+    def sections(self) -> list[Section]:
+        counts = Counter(each.status for each in self.agents.values() if each.status).most_common(len(_LOOKS))
+        links = [cells.anchor(self.query.url(status=each), _mark(each, f"{count:,} ")) for each, count in counts]
+        tally = [Drawn("", "records/tally.html", {"links": links})] * bool(links)
+        return [*tally, self._agents(), self._claims()]
+
+    def _table(self, title: str, headings: list[str], rows: list[list[Any]], empty: str, **paging: Any) -> Table:
+        """Each row starts with its organization's id."""
+        start = int(len(self.organizations) == 1)
+        lines = [[self.organizations.get(organization), *rest][start:] for organization, *rest in rows]
+        empty = "Nothing matches." if self.query.chosen else empty
+        return Table(title, ["Organization", *headings][start:], lines, empty, **paging)
+
+    def _agents(self) -> Table:
+        claimed: dict[Name, list[Claim]] = defaultdict(list)
+        for claim in self.claims:
+            claimed[claim.holder].append(claim)
+
+        def is_kept(agent: Agent) -> bool:
+            own = claimed[agent.name]
+            return self.query.keeps(agent, {agent.repo, *(each.repo for each in own)}, *map(board.work_name, own))
+
+        shown, paging = self.query.page("agents", list(filter(is_kept, self.agents.values())), _agent_order)
+        rows = [
+            [
+                agent.name.organization_id,
+                cells.lines([cells.link(Record(pk=agent.record_id), agent.name.agent_id), _aside(agent.machine)]),
+                *(_status(agent), _work(agent), _count(claimed[agent.name])),
+                *(cells.status(heartbeat_of(agent)), agent.seen_at),
+            ]
+            for agent in shown
         ]
-        for claim in found.claims
-    ]
-    agents = [
-        [
-            *(by_id.get(agent.name.organization_id), cells.link(Record(pk=agent.record_id), agent.name.agent_id)),
-            *(_standing(agent), _count(found.held[agent.name], found.expired[agent.name]), agent.seen_at),
+        headings = ["Agent", "Status", "Works on", "Claims", "Heartbeat", "Last heard"]
+        return self._table("Agents", headings, rows, "No agent has sent a heartbeat.", **paging)
+
+    def _claims(self) -> Table:
+        holder = self.agents.get
+
+        def is_kept(claim: Claim) -> bool:
+            return self.query.keeps(holder(claim.holder), {claim.repo}, board.work_name(claim), claim.holder.agent_id)
+
+        shown, paging = self.query.page("claims", list(filter(is_kept, self.claims)), _claim_order)
+        rows = [
+            [
+                *(claim.holder.organization_id, claim.repo, cells.link(Record(pk=claim.record_id), claim.target)),
+                cells.status("active", "held") if claim.is_held else cells.status("expired"),
+                *(claim.holder.agent_id, _status(holder(claim.holder))),
+                *(cells.status(heartbeat_of(holder(claim.holder))), claim.updated_at),
+            ]
+            for claim in shown
         ]
-        for agent in found.first_agents()
-    ]
-
-    def table(title: str, headings: list[str], rows: list[list[Any]], total: int, empty: str) -> Table:
-        note = f"The first {len(rows)} of {total:,}. Search Records for the others." * (total > len(rows))
-        start = int(not name_them)
-        return Table(title, ["Organization", *headings][start:], [row[start:] for row in rows], empty, note=note)
-
-    claim_headings = ["Repository", "Target", "Claim", "Agent", "Agent is", "Updated"]
-    agent_headings = ["Agent", "Is", "Claims", "Last heartbeat"]
-    return [
-        table("Active claims", claim_headings, claims, found.held.total() + found.expired.total(), "Nobody holds one."),
-        table("Agents", agent_headings, agents, len(found.agents), "No agent has sent a heartbeat."),
-    ]
+        headings = ["Repository", "Target", "Claim", "Agent", "Status", "Heartbeat", "Updated"]
+        return self._table("Active claims", headings, rows, "Nobody holds one.", **paging)

@@ -8,7 +8,7 @@ from django.utils.html import strip_tags
 
 from orunbase.accounts.models import Membership
 from orunbase.core import clock
-from state.records import board
+from state.records import board_query
 from state.records.models import Record
 from tests.console.helpers import Person, url_of
 from tests.records.helpers import CLAIM, Agent, ok
@@ -99,7 +99,7 @@ def test_a_claim_is_held_for_as_long_as_the_client_refuses_another(agent, admin)
     ]
     for target, (holder, minutes, _) in enumerate(cases):
         claim(agent, target, holder, minutes)
-    claims, agents = tables(admin.get(url_of(Record, "board")))
+    agents, claims = tables(admin.get(url_of(Record, "board")))
     assert {int(row["Target"]): row["Claim"] for row in claims} == {n: case[2] for n, case in enumerate(cases)}
     counts = {row["Agent"]: row["Claims"] for row in agents}
     assert (counts["live"], counts["dead"], counts["garbled"]) == ("1", "0, and 1 expired", "1, and 1 expired")
@@ -107,30 +107,77 @@ def test_a_claim_is_held_for_as_long_as_the_client_refuses_another(agent, admin)
 
 def test_an_agent_is_what_it_reported(agent, admin):
     cases = [
-        *(("done", 600, "done"), ("merged", 0, "merged"), ("abandoned", 20, "abandoned"), ("Completed", 600, "done")),
-        *(("ready-to-merge", 600, "ready"), ("ready_gates_clean", 600, "ready gates clean")),
-        *(("blocked", 0, "blocked"), ("blocked_user_input", 0, "blocked user input"), ("failed", 0, "failed")),
-        *(("blocked", 20, "blocked stale"), ("blocked", 600, "blocked dead"), ("released", 0, "released")),
-        *(("in_progress", 0, "live"), ("implementing", 600, "dead"), (None, 20, "stale"), (["done"], 0, "live")),
+        *(("done", 600, "done, ended"), ("abandoned", 20, "abandoned, ended"), ("Completed", 0, "done, ended")),
+        *(("ready-to-merge", 600, "ready, ended"), ("ready_gates_clean", 600, "ready gates clean, ended")),
+        *(("blocked", 0, "blocked, live"), ("blocked_user_input", 0, "blocked user input, live")),
+        *(("blocked", 20, "blocked, stale"), ("failed", 600, "failed, dead"), ("released", 0, "released, live")),
+        *(("in_progress", 0, "in progress, live"), ("implementing", 600, "in progress, dead")),
+        *((None, 20, "—, stale"), (["done"], 0, "—, live")),
     ]
     for number, (status, age, _) in enumerate(cases):
         beat(agent, str(number), age, status=status)
-    claim(agent, "7", "6")
-    claims, agents = tables(admin.get(url_of(Record, "board")))
-    assert {int(row["Agent"]): row["Is"] for row in agents} == {n: case[2] for n, case in enumerate(cases)}
-    assert claims[0]["Agent is"] == "blocked"
+    claim(agent, "7", "5")
+    agents, claims = tables(admin.get(url_of(Record, "board")))
+    said = {int(row["Agent"]): f"{row['Status']}, {row['Heartbeat']}" for row in agents}
+    assert said == {n: case[2] for n, case in enumerate(cases)}
+    assert list(said)[:4] == [5, 6, 7, 9]  # those that want a person
+    assert (claims[0]["Status"], claims[0]["Heartbeat"]) == ("blocked", "live")
 
 
-def test_counts_cover_the_claims_that_the_board_has_no_room_for(agent, admin, monkeypatch):
-    monkeypatch.setattr(board, "MAX_CLAIMS", 3)
-    monkeypatch.setattr(board, "MAX_AGENTS", 2)
-    for name, age in (("zoe", 10), ("idle", 5), ("ann", 0)):
-        beat(agent, name, age)
-    for target, holder in enumerate(["gone", "ann", "ann", "ann", "ann", "zoe"]):
-        claim(agent, target, holder, -5)
+def test_the_board_shows_what_an_agent_works_on(agent, admin):
+    url = "https://github.com/acme/shop/pull/8"
+    work = {"repo": "acme/shop", "target": 7, "branch": "fix-tax", "machine_id": "m5", "host": "desk", "pr_url": url}
+    beat(agent, "ann", status="in_progress", phase="validating", **work)
+    beat(agent, "odd", status="a\0b", repo={"a": 1}, pr_url="javascript:alert(1)")
     page = admin.get(url_of(Record, "board"))
-    claims, agents = tables(page)
-    assert {row["Agent"]: row["Claims"] for row in agents} == {"ann": "4", "zoe": "1"}
-    assert [row["Target"] for row in claims] == ["1", "2", "3"]
-    assert "The first 3 of 6" in page.text
-    assert "The first 2 of 3" in page.text
+    assert "ann desk · m5 ▶ in progress validating acme/shop#7 · pull request fix-tax" in page.text
+    assert (url in page.source, "javascript:" in page.source) == (True, False)
+    assert [admin.get(link).status for link in page.links if "status=" in link] == [200, 200]
+
+
+def test_the_board_filters_agents_and_claims_alike(acme, rival, agent, admin):
+    Membership.objects.create(organization=rival.organization, user=admin.user, role="admin")
+    beat(agent, "ann", status="blocked", branch="Größe")
+    beat(agent, "bob", 20, status="in_progress", repo="acme/docs")
+    beat(Agent(rival), "cy", status="blocked")
+    for target, holder in (("71", "ann"), ("72", "bob"), ("73", "silent")):
+        claim(agent, target, holder)
+    for filters, wanted in [
+        ({"status": "blocked"}, {"ann", "cy", "71"}),
+        ({"status": "blocked", "organization": acme.organization.id}, {"ann", "71"}),
+        ({"heartbeat": "stale"}, {"bob", "72"}),
+        ({"repository": "acme/docs"}, {"bob"}),
+        ({"repository": "acme/shop"}, {"ann", "bob", "71", "72", "73"}),
+        ({"q": " GRÖSSE ann"}, {"ann", "71"}),
+        ({"q": "shop#72"}, {"bob", "72"}),
+        ({"q": "nobody"}, set()),
+    ]:
+        page = admin.get(url_of(Record, "board", **filters))
+        assert {row.get("Target", row["Agent"]) for table in tables(page) for row in table} == wanted, filters
+    assert (page.options["status"], page.options["heartbeat"]) == (["blocked", "in_progress"], ["live", "stale"])
+
+
+def test_each_table_pages_by_itself_and_a_row_that_leaves_hides_no_other(agent, admin, monkeypatch):
+    monkeypatch.setattr(board_query, "PER_PAGE", 2)
+    for name in ("ann", "bob", "cy"):
+        beat(agent, name)
+    for target, holder in enumerate(["gone", "ann", "ann", "ann", "cy"]):
+        claim(agent, target, holder, -5)
+
+    def turn(page, label, table):
+        link = re.findall(f'href="([^"]+)">{label}<', page.source)[table]
+        return admin.get(link.replace("&amp;", "&"))
+
+    def shown(page):
+        agents, claims = tables(page)
+        return [f"{row['Agent']} {row['Claims']}" for row in agents], [row["Target"] for row in claims]
+
+    first = admin.get(url_of(Record, "board", repository="acme/shop"))
+    assert (shown(first), "1 to 2 of 5." in first.text) == ((["ann 3", "cy 1"], ["1", "2"]), True)
+    first = admin.get(url_of(Record, "board"))
+    ok(agent.delete("claims/acme/shop/1.json", 1))
+    second = turn(turn(first, "Next", -1), "Next", 0)
+    assert shown(second) == (["cy 1"], ["3", "4"])
+    assert shown(turn(second, "Next", -1)) == (["cy 1"], ["0"])
+    assert shown(turn(second, "Previous", -1)) == (["cy 1"], ["2", "3"])
+    admin.get(url_of(Record, "board", claims="é"), 404)
