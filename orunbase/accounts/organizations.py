@@ -73,6 +73,13 @@ def rename(access: Access, name: str) -> None:
 
 
 @transaction.atomic
+def hide_checklist(access: Access) -> None:
+    access.require_everywhere("organization.update")
+    if Organization.objects.filter(pk=access.organization.pk, hides_checklist=False).update(hides_checklist=True):
+        audit.record(access, "organization.checklist_hidden", access.organization.slug)
+
+
+@transaction.atomic
 def delete(access: Access) -> None:
     """Mark it, which frees its slug, and revoke its tokens. A background duty purges the rest."""
     access.require_everywhere("organization.delete")

@@ -1,11 +1,15 @@
 """The page behind the search box. Each admin offers its own hits."""
 
 from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 
 from orunbase.core import search
 from orunbase.ui import cells, menu
+from orunbase.ui.lists import SEARCHED_AT_ONCE
 from orunbase.ui.sections import Section, Table
 from orunbase.ui.site import render
+from orunbase.ui.visitor import Visitor
+from state.runs.models import Run
 
 EXAMPLES = {
     "A run": "The start of its id, its `--exec-id`, or its branch or tag",
@@ -16,14 +20,25 @@ EXAMPLES = {
     "A person": "A part of their name or email, if you may list the members",
     "A project or a page": "A part of its name, such as `API keys`",
 }
+_OTHER_PAGES = {
+    "Connect": "admin:connect",
+    "API reference": "api-reference",
+    "Second factors": "mfa_index",
+    "My mail": "mail-choices",
+}
 
 
 def _pages(request: HttpRequest, text: str) -> Table:
-    rows = [
-        [cells.anchor(cells.url_of(each.model, page), label), each.tab.entry.label]
+    pages = [
+        (label, each.tab.entry.label, cells.url_of(each.model, page))
         for each in menu.visible_admins(request)
         for page, label in each.tab_pages().items()
-        if all(word in f"{each.tab.entry.label} {label}".lower() for word in text.lower().split())
+    ]
+    pages += [(label, "", reverse(name)) for label, name in _OTHER_PAGES.items()]
+    rows = [
+        [cells.anchor(url, label), under]
+        for label, under, url in pages
+        if all(word in f"{under} {label}".lower() for word in search.words_of(text.lower()))
     ]
     return Table("Pages", ["Page", "Under"], rows)
 
@@ -38,5 +53,10 @@ def respond(request: HttpRequest) -> HttpResponse:
     # With no word in it, a list's search would match every row.
     hits = _hits(request, text) if search.words_of(text) else []
     advice = Table("What you can find", ["To find", "Type"], [[a, cells.prose(b)] for a, b in EXAMPLES.items()])
+    if text and not hits and Visitor.of(request).may_anywhere("state.run.read"):
+        everything = cells.anchor(cells.url_of(Run, q=text, all=""), "Search all runs")
+        advice.note = cells.joined(
+            [f"A part of a name is looked for in the newest {SEARCHED_AT_ONCE:,} runs.", everything], " "
+        )
     title = f"{'Results' if hits else 'Nothing found'} for “{cells.clipped(text, 60)}”" if text else "Search"
     return render(request, "console/page.html", title=title, sections=hits or [advice], sought=text)

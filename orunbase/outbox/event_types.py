@@ -19,7 +19,7 @@ _HAPPENINGS = {
     "mail": "resent",
     "member": "added ci_account_set invitation_withdrawn invited kept_as_last_owner project_role_given "
     "project_role_removed removed role_changed signed_out",
-    "organization": "created quotas_set renamed retention_set sign_in_rules_set",
+    "organization": "checklist_hidden created quotas_set renamed retention_set sign_in_rules_set",
     "project": "archived ci_settings_changed claim_wait_set created renamed restored restricted unrestricted",
     "records": "imported",
     "secret": "created output_written overdue refused revealed revoked rotated rotation_policy_set served synced",

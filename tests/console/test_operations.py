@@ -45,7 +45,7 @@ def test_an_operator_sets_up_an_organization(db):
     assert (project.allowed_environments, project.api_key_enabled) == (["live", "qa"], False)
     assert project.environments.filter(slug="canary").exists()
     assert {action.partition(".")[0] for action in did(operator)} >= {"organization", "project", "environment"}
-    assert "ORUN_WORKSPACE=acme-inc export ORUN_PROJECT=shop" in operator.get("/admin/").text
+    assert "ORUN_WORKSPACE=acme-inc export ORUN_PROJECT=shop" in operator.get("/admin/connect/").text
 
 
 def test_the_last_owner_stays(acme, owner):

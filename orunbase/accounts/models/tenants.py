@@ -38,6 +38,7 @@ class Organization(models.Model):
     requires_factor = models.BooleanField(default=False, db_default=False)
     max_sign_in_hours = models.PositiveIntegerField(null=True, blank=True)
     recent_sign_in_minutes = models.PositiveIntegerField(null=True, blank=True)
+    hides_checklist = models.BooleanField(default=False, db_default=False)
     # Empty is the server's default, and 0 is no quota.
     quota_stored_bytes = models.PositiveBigIntegerField(null=True, blank=True)
     quota_runs_per_day = models.PositiveIntegerField(null=True, blank=True)

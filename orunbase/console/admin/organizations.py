@@ -5,7 +5,7 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.urls import URLPattern
+from django.urls import URLPattern, reverse
 
 from orunbase.accounts import members, organizations
 from orunbase.accounts.access import Access
@@ -59,6 +59,24 @@ class ChangeOrganization(Operation[Organization]):
         if "name" in self.changed_data:
             organizations.rename(self.access, name)
         return "The settings are saved."
+
+
+class HideChecklist(Operation[Organization]):
+    label, action = "Hide the checklist", "organization.update"
+
+    @classmethod
+    def applies_to(cls, target: Organization) -> bool:
+        return False  # its button is on the checklist
+
+    def prepare(self) -> None:
+        self.back_url = reverse("admin:index")
+
+    def explanation(self) -> str:
+        return f"It leaves Home for every admin of {self.target.name}. Links, Connect and Environments have its steps."
+
+    def perform(self) -> str:
+        organizations.hide_checklist(self.access)
+        return "The checklist is hidden."
 
 
 class Leave(Operation[Organization]):
@@ -129,6 +147,7 @@ class OrganizationAdmin(TenantAdmin[Organization]):
         "sign_in": ChangeSignInRules,
         "retention": retention.ChangeRetention,
         "quotas": quotas.ChangeQuotas,
+        "checklist": HideChecklist,
         "leave": Leave,
         "delete": DeleteOrganization,
     }
