@@ -134,7 +134,7 @@ class TrustRules(ProjectView):
         enveloped(rule=TrustRuleSerializer),
         (201,),
         serializers.NewTrustRuleSerializer,
-        example={"name": "shop", "issuer": "https://gitlab.example.com", "claims": {"project_id": "20"}},
+        example={"name": "shop", "issuer": "$ISSUER", "claims": {"project_id": "20"}},
     )
     @endpoint(trust.WRITE)
     def create(self, request: Request) -> HttpResponse:
@@ -170,7 +170,7 @@ class OidcExchange(ApiView):
         "Trade a workflow's OIDC token",
         enveloped(serializers.WorkflowTokenSerializer),
         body=serializers.ExchangeSerializer,
-        example={"token": "OIDC_TOKEN", "org": "acme"},
+        example={"token": "$OIDC_TOKEN", "org": "$ORUN_WORKSPACE"},
     )
     @endpoint(PUBLIC)
     def create(self, request: Request) -> HttpResponse:

@@ -1,6 +1,6 @@
 from django.contrib import admin
 from django.urls import path, re_path
-from django.views.generic import RedirectView, TemplateView
+from django.views.generic import RedirectView
 
 from orunbase.accounts import slugs
 from orunbase.console import shortcuts
@@ -14,7 +14,6 @@ pages = [
     *sso.pages,
     *notifications.pages,
     path("admin/", admin.site.urls),
-    path("api", TemplateView.as_view(template_name="console/api.html"), name="api-reference"),
     re_path(
         rf"^(?!(?:{'|'.join(slugs.RESERVED)})/)(?P<organization>[\w-]+)/(?P<project>[\w-]+)/?$",
         admin.site.admin_view(shortcuts.project_page),

@@ -10,6 +10,7 @@ from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 
+from orunbase.accounts import policy
 from orunbase.api.shapes import JSON, Description, Media, Shape, Tag, to_schema
 from orunbase.api.views import ANY_TOKEN, PUBLIC
 
@@ -55,7 +56,9 @@ class DescribedSchema(AutoSchema):
 
     def get_description(self) -> str:  # type: ignore[override]
         action = self._method.endpoint.action
-        return "" if action in (PUBLIC, ANY_TOKEN) else f"The caller's role must allow `{action}`."
+        if action in (PUBLIC, ANY_TOKEN):
+            return ""
+        return f"The caller's role must allow `{action}`. These do: {', '.join(policy.roles_with(action))}."
 
     def get_auth(self) -> list[Any]:
         return [{scheme: []} for scheme in self.view.auth_schemes] or [{}]

@@ -15,7 +15,6 @@ CONSOLE_APPS = [
     "allauth.mfa",
     "allauth.socialaccount",
     "axes",
-    "drf_spectacular_sidecar",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

@@ -49,7 +49,7 @@ class CliLogin(ApiView):
         "Ask if it is approved",
         enveloped(_POLLED),
         body=serializers.DevicePollSerializer,
-        example={"deviceCode": "DEVICE_CODE"},
+        example={"deviceCode": "$DEVICE_CODE"},
     )
     @endpoint(PUBLIC)
     def poll_device(self, request: Request) -> HttpResponse:
@@ -62,7 +62,7 @@ class CliLogin(ApiView):
         "Finish a browser login, or refresh",
         enveloped(SessionSerializer),
         body=serializers.TokenRequestSerializer,
-        example={"grantType": "refresh_token", "refreshToken": "REFRESH_TOKEN"},
+        example={"grantType": "refresh_token", "refreshToken": "$REFRESH_TOKEN"},
     )
     @endpoint(PUBLIC)
     def token(self, request: Request) -> HttpResponse:
@@ -78,7 +78,10 @@ class CliLogin(ApiView):
         return envelope(present(SessionSerializer, session))
 
     @described(
-        "Log out", enveloped(success=True), body=serializers.RevokeSerializer, example={"refreshToken": "REFRESH_TOKEN"}
+        "Log out",
+        enveloped(success=True),
+        body=serializers.RevokeSerializer,
+        example={"refreshToken": "$REFRESH_TOKEN"},
     )
     @endpoint(PUBLIC)
     def revoke(self, request: Request) -> HttpResponse:

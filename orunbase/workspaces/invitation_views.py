@@ -105,7 +105,7 @@ class Acceptance(TokenView):
             invitation=InvitationSerializer, membership={"id": str, "role": str, "joinedAt": TIME, "status": "active"}
         ),
         body=AcceptanceSerializer,
-        example={"token": "CODE_OF_THE_LINK"},
+        example={"token": "$INVITATION_CODE"},
     )
     @endpoint(ANY_TOKEN)
     def create(self, request: Request, org: str) -> HttpResponse:

@@ -48,7 +48,7 @@ def test_an_installed_server_runs_a_plan_and_serves_the_console(new_installation
         home = browser.post("/admin/login/?next=/admin/", data=form, follow_redirects=True).text
         assert "1 succeeded" in home
         assets = re.findall(r'"(/static/[^"]+)"', home + browser.get("/api").text)
-        assert {"/static/console/frame.css", "/static/console/reference.js"} < set(assets)
+        assert {"/static/console/frame.css", "/static/console/finding.css"} < set(assets)
         for path in [*assets, "/static/console/vendor/dagre.min.js", "/v1/openapi.json"]:
             assert browser.get(path).status_code == 200, path
 

@@ -1,24 +1,18 @@
-"""The API reference says what a request needs, and its examples work."""
+"""The API reference says what a request needs, and finds a route by any word."""
 
 import json
+import re
 
 import jsonschema_rs
 import pytest
 
-from tests.objects.helpers import put_object
+from orunbase.accounts.models import Token
+from orunbase.server.reference import routes, variables
+from tests.console.helpers import Person, url_of
 from tests.support import contract
-from tests.support.routes import api_routes, seed_everything
+from tests.support.routes import api_routes
 
 pytestmark = pytest.mark.one_database
-
-SAMPLE_PARAMETERS = {
-    "prefix": "claims/acme/shop",
-    "If-Match": "1",
-    "metric": "state.runs",
-    "Orun-Object-Kind": "blob",
-    "remoteUrl": "https://a.test/b/c",
-}
-SAMPLE_PARAMETERS |= {"digest": f"sha256:{'0' * 64}", "X-Hub-Signature-256": "sha256=0"}
 
 
 def operations():
@@ -44,24 +38,48 @@ def test_every_json_body_has_an_example_that_fits_its_schema():
             assert '"string"' not in json.dumps(body["example"]), route
 
 
-def test_the_example_and_the_required_parameters_make_a_well_formed_request(acme):
-    values, api = seed_everything(acme), acme.connect(acme.key("owner", read_scopes=[""], write_scopes=[""]))
-    put_object(acme.state, b"hello")
-    malformed = {}
-    # Deletions come last, so that the others find what they name.
-    for route, operation in sorted(operations(), key=lambda each: each[0].method == "DELETE"):
-        if "application/octet-stream" in operation.get("requestBody", {}).get("content", {}):
-            continue
-        query, headers = ({n: SAMPLE_PARAMETERS[n] for n in required(operation, at)} for at in ("query", "header"))
-        if route.method == "PUT" and "record_path" in route.segments:
-            headers["If-None-Match"] = "*"  # one of two is needed, which OpenAPI cannot say
-        example = (json_body(operation) or {}).get("example")
-        reply = api.request(route.method, route.path(values), params=query, headers=headers, json=example)
-        if reply.status_code in (400, 422):
-            malformed[str(route)] = reply.text
-    assert malformed == {}
-
-
 def test_what_a_route_cannot_do_without_is_marked():
     marked = {name for _, operation in operations() for at in ("query", "header") for name in required(operation, at)}
-    assert marked >= set(SAMPLE_PARAMETERS)
+    assert marked >= {"prefix", "If-Match", "metric", "Orun-Object-Kind", "remoteUrl", "digest", "X-Hub-Signature-256"}
+
+
+def listed(client, text=""):
+    return re.findall(r'href="/api\?route=(\w+)"', client.get("/api", {"q": text}).text)
+
+
+def test_the_reference_lists_every_route_once(client, db):
+    assert sorted(listed(client)) == sorted(operation["operationId"] for _, operation in operations())
+
+
+def test_a_route_is_found_by_any_word(client, db):
+    for text, wanted, at_most in [
+        ("How do I cancel a run?", "Runs_cancel", 3),
+        ("APPROVE deployments", "Deployments_approve", 2),
+        ("create token", "ApiKeys_create", 2),
+        ("remove user", "Members_destroy", 3),
+        ("leaseEpoch heartbeat", "JobVerbs_heartbeat", 4),
+        ("failedSince", "OneEnvironment_components", 1),
+        ("secret.reveal project", "Secrets_reveal_project", 3),
+        ("If-None-Match", "OneRecord_update", 3),
+        (
+            "POST https://ci.test/v1/organizations/acme/projects/shop/state/runs/01J/jobs/a.b:claim?x=1",
+            "JobVerbs_claim",
+            1,
+        ),
+    ]:
+        assert wanted in listed(client, text)[:at_most], text
+    assert listed(client, "cancel zebra") == listed(client, "(*\\ <b>" * 500) == []
+    assert client.get("/api?route=Nothing").status_code == 404
+
+
+def test_each_variable_names_a_route_that_exists():
+    for variable, (_, name) in variables.SOURCES.items():
+        assert not name or {name, f"{name}_project"} & set(routes.by_name()), variable
+
+
+def test_it_says_where_a_token_comes_from(acme, client):
+    admin, viewer = (Person(acme.member(role)) for role in ("admin", "viewer"))
+    assert "ORUN_WORKSPACE=acme export ORUN_PROJECT=bakery" in viewer.get("/api?route=Runs_list").text
+    assert [url_of(Token, "add") in each.get("/api").links for each in (admin, viewer)] == [True, False]
+    public = client.get("/api").text
+    assert ("orunbase token create" in public, "bakery" in public) == (True, False)

@@ -44,7 +44,7 @@ class WebhookSubscriptions(WebhookView):
         (201,),
         serializers.NewWebhookSubscriptionSerializer,
         headers=idempotency.HEADERS,
-        example={"endpointId": "whe_5f2d1c0b9a8e7f6d5c4b3a335f2d1c0b", "eventType": "deployment.*"},
+        example={"endpointId": "$ENDPOINT_ID", "eventType": "deployment.*"},
     )
     @endpoint(MANAGE)
     def create(self, request: Request) -> HttpResponse:

@@ -40,8 +40,8 @@ class JobSecrets(StateView):
         example={
             "runnerId": "runner-1",
             "leaseEpoch": 1,
-            "jobId": "orders.staging.deploy",
-            "refs": ["secret://acme/bakery/staging/DB_PASSWORD"],
+            "jobId": "$JOB_ID",
+            "refs": ["secret://$ORUN_WORKSPACE/$ORUN_PROJECT/$ENVIRONMENT/DB_PASSWORD"],
         },
     )
     @endpoint(USE, urgent=True)
@@ -66,7 +66,7 @@ class JobSecrets(StateView):
         example={
             "runnerId": "runner-1",
             "leaseEpoch": 1,
-            "jobId": "orders.staging.deploy",
+            "jobId": "$JOB_ID",
             "secrets": [{"key": "DB_URL", "value": "postgres://db.internal/orders"}],
         },
     )
