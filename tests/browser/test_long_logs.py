@@ -126,6 +126,7 @@ def test_a_search_covers_folded_steps_and_what_arrives_later(page, long):
     expect(count).to_have_text("No match")
 
 
+@pytest.mark.slow
 def test_it_follows_only_at_the_end_and_scrolls_evenly_across_blocks(page, long):
     log = opened(page)
     expect_seen(log, LINES)
@@ -147,6 +148,7 @@ def test_it_follows_only_at_the_end_and_scrolls_evenly_across_blocks(page, long)
     expect_seen(log, 12_603)
 
 
+@pytest.mark.slow
 def test_what_is_copied_is_the_text_alone(page, run):
     text = f"first\n\n\tindented\n{'x' * 45_000}\n{numbered(5, 400)}"
     run.append("build", text)
@@ -204,3 +206,21 @@ def test_it_goes_on_when_the_server_answers_again(page, long):
     page.unroute("**/text/**")
     expect_seen(log, 15_000)
     expect(page.get_by_text("Following…")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_a_viewer_that_the_page_has_replaced_stops_reading(page, long):
+    log, held = opened(page), []
+    expect_seen(log, LINES)
+    page.route("**/text/**", lambda route: held.append(route))
+    with page.expect_request("**/text/**"):
+        opened(page, "#L15000")
+    old = log.element_handle()
+    long.complete("build", outcome="failed")
+    long.claim("build", retry=True)
+    expect(page.get_by_role("heading", name="Log of attempt 2")).to_be_visible()
+    before = old.text_content()
+    with page.expect_event("requestfinished", lambda request: "/text/" in request.url):
+        held[0].continue_()
+    page.wait_for_timeout(500)
+    assert (len(held), old.text_content()) == (1, before)

@@ -12,8 +12,7 @@ const STOPPED = "The log has stopped updating. It keeps trying.";
 
 export function draw(root) {
     const [box, lines, state, notice] = ["[role=log]", "pre", "[data-state]", "[data-notice]"].map((selector) => root.querySelector(selector));
-    const source = new Source({ outline: root.dataset.url, text: box.dataset.url, search: root.querySelector("form").dataset.url });
-    const [outline, painter] = [new Outline(), new Painter(lines, root.dataset.page)];
+    const [outline, source, painter] = [new Outline(), new Source(root), new Painter(lines, root.dataset.page)];
     const view = new View(box, outline, source, painter);
     const viewer = { root, box, outline, source, painter, view, notify: (text) => (notice.textContent = text) };
     const searchOn = allowSearching(viewer);

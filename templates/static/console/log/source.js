@@ -5,11 +5,14 @@ const KEPT_TEXTS = 12;
 export class Unreachable extends Error {}
 
 export class Source {
+    #root;
     #urls;
     #texts = new Map();
 
-    constructor(urls) {
-        this.#urls = urls;
+    constructor(root) {
+        const [text, search] = ["[role=log]", "form"].map((selector) => root.querySelector(selector).dataset.url);
+        this.#root = root;
+        this.#urls = { outline: root.dataset.url, text, search };
     }
 
     outline(after) {
@@ -39,7 +42,10 @@ export class Source {
         try {
             const reply = await fetch(`${url}&${new URLSearchParams(query)}`, { redirect: "error", signal: AbortSignal.timeout(GIVE_UP_MS) });
             if (!reply.ok) throw new Error(reply.statusText);
-            return await reply.json();
+            const answer = await reply.json();
+            // A live page may have replaced the viewer meanwhile. That ends whatever it was doing.
+            if (!this.#root.isConnected) throw new Error("The viewer has left the page.");
+            return answer;
         } catch (cause) {
             throw new Unreachable(url, { cause });
         }
