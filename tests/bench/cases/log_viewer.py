@@ -8,19 +8,20 @@ from playwright.async_api import async_playwright
 
 from tests.bench.calls import Run
 from tests.bench.report import number
-from tests.bench.targets import baseline_of
+from tests.bench.targets import baseline_of, orunbase
 from tests.bench.wire import call
 from tests.support.processes import CpuMeter
 
 MAX_CPU_SECONDS = 2
 MAX_MS = 300
+ROW_PIXELS = 20
 APPEND_BYTES = 900 * 1024  # as the CLI sends
 EMAIL, PASSWORD = "bench@example.com", "correct horse battery"
 JOB_PAGE = "/admin/runs/job/1/change/"
 LINE = "\x1b[32m✓\x1b[0m {:08} compiling the oven's firmware, \x1b[1mstep by step\x1b[0m\n"
 LINES_IN_AN_APPEND = APPEND_BYTES // len(LINE.format(0).encode())
 ARRIVING, OPENING = "It arrives while the page is open", "Opening the page"
-PAGING, JUMPING, SEARCHING = "Paging back through a twentieth", "Going to a line a tenth back", "Searching it all"
+PAGING, JUMPING, SEARCHING = "Paging back through a fortieth", "Going to a line a tenth back", "Searching it all"
 
 # These work on 0.1.0's viewer too, which has a button where the text that it has read ends.
 IS_DRAWN = "line => document.querySelector('[role=log] pre')?.textContent.includes(String(line).padStart(8, 0))"
@@ -87,7 +88,7 @@ async def _measure(target, megabytes):
             await page.reload()
             await page.wait_for_function(IS_DRAWN, arg=last, polling=20)
         async with measuring(PAGING):
-            await page.evaluate(PAGE_BACK, last)  # a row is 20 pixels high
+            await page.evaluate(PAGE_BACK, last // 40 * ROW_PIXELS)
         await page.reload()
         await page.wait_for_function(IS_DRAWN, arg=last, polling=200)
         async with measuring(JUMPING):
@@ -107,7 +108,8 @@ async def viewing(bench):
     for database in bench.databases:
         # The browser's work is the same on any database, so one baseline will do.
         for release in (None, bench.baseline) if bench.baseline and not measured else (None,):
-            with bench.new_server(database, release=release) as target:
+            # The job sends no heartbeat, and an expiry would make the page start its viewer again.
+            with orunbase(database, release=release, LEASE_SECONDS=3600) as target:
                 measured[target.name] = await _measure(target, megabytes)
             for task, figure in measured[target.name][0].items():
                 report.add(case, columns, target.name, task, *figure)
