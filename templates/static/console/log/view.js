@@ -64,7 +64,8 @@ export class View extends EventTarget {
             const { start } = this.#outline.blockAt(Math.max(block.start, place));
             const excerpt = await this.#excerptAt(start);
             this.#land(excerpt, excerpt.numberOfLine(line, start, pattern), (row) => {
-                return this.#box.clientHeight / 3 - (pattern ? (row.querySelector("mark")?.offsetTop ?? 0) : 0);
+                const match = (pattern && row.querySelector("mark")) || row;
+                return this.#box.clientHeight / 3 - (match.offsetTop - row.offsetTop);
             });
         });
     }
