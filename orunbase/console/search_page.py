@@ -12,12 +12,12 @@ from orunbase.ui.visitor import Visitor
 from state.runs.models import Run
 
 EXAMPLES = {
-    "A run": "The start of its id, its `--exec-id`, or its branch or tag",
+    "A run": "The start of its id, its `--exec-id`, its branch or tag, or a pull request such as `#12`",
     "A commit": "Its first four characters or more, or its address at the provider",
     "A component or a catalog entity": "A part of its name, such as `orders`",
     "A Terraform resource": "A part of its address, such as `aws_s3_bucket.assets`",
     "A secret": "A part of its key. Values are never searched",
-    "A person": "A part of their name or email, if you may list the members",
+    "A person": "A name or a CI login finds their runs. Admins also find members, by name or email",
     "A project or a page": "A part of its name, such as `API keys`",
 }
 _OTHER_PAGES = {

@@ -11,6 +11,7 @@ from orunbase.ui import cells
 from orunbase.ui.admins import PANEL_ROWS
 from orunbase.ui.sections import Table
 from state.deployments.models import Component
+from state.runs.admin import origins
 from state.runs.models import Run
 
 MAX_RUNS = 50
@@ -44,9 +45,9 @@ def hits(visible: QuerySet[Run], text: str) -> Table:
         [
             cells.anchor(cells.url_of(Run, project=run.project_id, q=run.git_commit), cells.short(run.git_commit)),
             run.project,
-            run.branch,
+            origins.ref_in_words(run),
             cells.joined(live[run.project_id, run.git_commit]),
         ]
         for run in newest
     ]
-    return Table("Commits", ["Commit", "Project", "Branch", "Live in"], rows)
+    return Table("Commits", ["Commit", "Project", "Of", "Live in"], rows)
