@@ -7,6 +7,7 @@ import pytest
 from django.utils.html import strip_tags
 
 from orunbase.ui import lists
+from state.tfstate import indexing
 from tests.accounts.helpers import holder, restrict
 from tests.catalog.helpers import component, publish, snapshot
 from tests.console.helpers import Person
@@ -41,6 +42,7 @@ def fill(tenant):
     publish(tenant.state, snapshot(component("orders")))
     Vault(tenant, "staging").set("ORDERS_TOKEN", "swordfish")
     Backend(tenant).post(document(1, orders_queue={"password": "swordfish"}))
+    indexing.index_next()
     MembershipFactory(organization=tenant.organization, user__display_name="Örders Desk")
     return run
 
@@ -53,7 +55,7 @@ def test_each_kind_is_found_and_its_links_open(acme, owner):
         (f"https://github.com/acme/bakery/commit/{COMMIT}#diff-1", "Commits", "9f3c2ab00000"),
         ("ORDERS", "Components", "orders acme/bakery staging 9f3c2ab"),
         ("orders", "Catalog", "orders Component"),
-        ("ORDERS_QUEUE", "Resources", "orders_queue"),
+        ("ORDERS_QUEUE", "Terraform resources", "orders_queue"),
         ("orders_t", "Secrets", "ORDERS_TOKEN"),
         ("örders desk", "People", "Örders Desk"),
         ("acme/bakery", "Projects", "bakery"),
@@ -74,7 +76,10 @@ def test_a_value_or_a_text_with_no_word_finds_nothing(acme, owner, text):
 
 def test_each_person_finds_only_what_they_may_open(acme, rival):
     fill(acme)
-    viewer, everything = Person(acme.member("viewer")), {"Components", "Runs", "Resources", "Secrets", "Catalog"}
+    viewer, everything = (
+        Person(acme.member("viewer")),
+        {"Components", "Runs", "Terraform resources", "Secrets", "Catalog"},
+    )
     assert set(hits(viewer, "rders")) == everything
     assert "Pages" not in hits(viewer, "members")
     assert set(hits(Person(acme.member("admin")), "rders")) == {*everything, "People"}
