@@ -57,6 +57,7 @@ def test_a_pull_requests_failure_and_its_memoized_job_are_explained(orun, live, 
     assert {url_of(made), first.url} <= set(admin.get(url_of(used)).links)
 
 
+@pytest.mark.slow
 def test_a_matrix_that_polled_offers_claim_wait_which_ends_that(orun, live):
     orun.env["ORUN_TOKEN"], admin = live.key(), Person(live.member("admin"))
 

@@ -132,7 +132,7 @@ def test_polling_counts_only_sleeps_on_the_critical_path(acme, owner):
         aside=(["root"], "3", 19, 21),
         came_late=(["slept"], "4", 80, 90),
         other_work=([], "5", 0, 95),
-        was_busy=(["came_late"], "5", 95, 100),
+        was_busy=(["came_late"], "5", 95.8, 100),
         at_once=(["was_busy"], "6", 100.05, 110),
         slept_long=(["at_once"], "7", 125, 130),  # 15 s
     )

@@ -52,7 +52,7 @@ def test_a_pull_request_shows_what_ci_proved_and_not_what_the_client_said(acme, 
     assert outside_links(page) == [f"{HOME}/pull/12", f"{HOME}/commit/{SHA}", f"{HOME}/actions/runs/42"]
     assert (page.text.count("✓ verified"), "not verified" in page.text, "release" in page.text) == (3, False, False)
     assert all(each in page.text for each in ("into main", "baker in CI", "The client named fed4321", f"{run.id} Copy"))
-    assert f"PR #12 fix-oven · abc1234 ✓ verified {run.id}" in owner.get(url_of(Run)).text
+    assert f"PR #12 fix-oven · abc1234 {run.id} ✓ verified" in owner.get(url_of(Run)).text
     assert run.summary()["git"] == {"commit": OTHER, "ref": "refs/heads/release", "dirty": False}
 
 
@@ -75,7 +75,7 @@ def test_only_the_facts_that_a_token_has_are_verified(acme, owner):
     assert "<h1>Merge request · abc1234</h1>" in page.source
     assert outside_links(page) == [f"{home}/commit/{SHA}", f"{home}/pipelines/5"]
     assert "Branch main ↗ not verified" in owner.get(url_of(row(named))).text
-    assert f"main · abc1234 {named.id}" in owner.get(url_of(Run)).text
+    assert f"main · abc1234 {named.id} ○ pending" in owner.get(url_of(Run)).text
 
 
 def test_a_run_with_no_git_still_has_a_name_on_home(acme, owner):
@@ -140,7 +140,7 @@ def test_an_admin_says_whose_account_it_is(acme, owner, runs):
     assert builder.post(url, member=builder.user.email).status == 403
     assert url in owner.get(url_of(row(runs["request"]))).links
     page = owner.post(url, member=builder.user.email)
-    assert (url in page.links, f"miller in CI {builder.user.name}" in page.text) == (False, True)
+    assert (url in page.links, f"miller in CI ✓ verified {builder.user.name}" in page.text) == (False, True)
     assert CiAccount.objects.values_list("login", "provider_id").get() == ("baker,miller", "8")
     assert found(builder, runs, person="@me") == "push request larger"
 

@@ -71,17 +71,22 @@ def _then(job: Job) -> Any:
     return format_html("{}, in {}", cells.show(job.finished_at), origins.link(job.run))
 
 
+def _in_another_run(job: Job) -> Any:
+    """Runs of one commit often share their name."""
+    return format_html("{}, in {}", cells.show(job.finished_at), cells.link(job.run, "another run"))
+
+
 def _on_its_commit(job: Job, run: Run) -> list[tuple[str, Any]]:
     if not run.commit:
         return []
     passed, latest = precedents.on_its_commit(job, run)
     if passed and passed.memoized:
-        text = format_html("It was skipped as memoized {}.", _then(passed))
+        text = format_html("It was skipped as memoized {}.", _in_another_run(passed))
     elif passed:
         guess = "but this run had uncommitted changes" if run.git_dirty else "so the job may be flaky"
-        text = format_html("It passed {}, {}.", _then(passed), guess)
+        text = format_html("It passed {}, {}.", _in_another_run(passed), guess)
     elif latest:
-        text = format_html("It has not passed, and also failed {}.", _then(latest))
+        text = format_html("It has not passed, and also failed {}.", _in_another_run(latest))
     else:
         text = cells.prose("It has not passed: no other run has finished it.")
     return [("On this commit", text)]

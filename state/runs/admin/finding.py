@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from links.providers import pull_request_of
 from orunbase.accounts.models import Environment, Organization
-from orunbase.core import run_ids, search
+from orunbase.core import keyset, run_ids, search
 from orunbase.core.columns import starts_with
 from orunbase.ui import lists
 from orunbase.ui.lists import Filter
@@ -22,6 +22,7 @@ from state.runs.run_environments import in_environment
 MIN_PREFIX = 4
 MAX_NAMED = 50  # by each index
 MAX_OFFERED, MAX_PLACES = 100, 20
+NEWEST_FIRST = ("-created_at", "-id")
 READ = "state.run.read"
 _PULL_REQUEST = re.compile(r"(?:pr ?#?|mr ?!?|[#!])([0-9]{1,10})", re.IGNORECASE)
 
@@ -74,8 +75,8 @@ class BranchFilter(Filter):
         named = search.equals("branch", name) | search.equals("branch", f"refs/tags/{name}")
         named |= search.equals("head_ref", name)
         # An index finds it as typed. In another case, only the newest runs are asked.
-        newest = rows.order_by("-created_at", "-id").values("pk")[: lists.SEARCHED_AT_ONCE]
-        places = rows.filter(branch__in=_spellings(name)), _with_proved(Run.objects.all()).filter(named, pk__in=newest)
+        newest, _ = keyset.stretch(rows, NEWEST_FIRST, None, lists.SEARCHED_AT_ONCE) or (Q(), None)
+        places = rows.filter(branch__in=_spellings(name)), rows.filter(newest, named)
         return rows.filter(named if any(each.exists() for each in places) else _in_branch(name))
 
 
@@ -109,7 +110,7 @@ def searched(rows: QuerySet[Run], term: str) -> QuerySet[Run]:
 
 
 def _newest(runs: QuerySet[Run]) -> list[int]:
-    return list(runs.order_by("-created_at", "-id").values_list("pk", flat=True)[:MAX_NAMED])
+    return list(runs.order_by(*NEWEST_FIRST).values_list("pk", flat=True)[:MAX_NAMED])
 
 
 def keys_named(organizations: QuerySet[Organization], text: str) -> list[int]:

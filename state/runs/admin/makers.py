@@ -60,7 +60,6 @@ def section(job: Job) -> list[Facts]:
     if maker:
         facts = {"Run": origins.link(maker.run), "Commit": origins.commit(maker.run), "Log": log_of(maker)}
         facts |= {"Started by": origins.person(maker.run), "Made": maker.finished_at}
-        facts["Took"] = cells.elapsed(maker.started_at, maker.finished_at)
     elif entry:
         facts |= {"Commit": commit_of(entry, None, Repository(entry.project_id)), "Made": entry.created_at}
     note = "This job did not run: an earlier one had the same inputs. The CLI's hash of those leaves out source files."

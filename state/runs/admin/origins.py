@@ -56,9 +56,9 @@ def _mark(is_proved: object) -> Any:
 
 
 def listed(run: Run) -> Any:
-    """Its name, with a mark if all of that is verified, above its id."""
+    """Its name, above its id and a mark if all of that name is verified."""
     mark = _mark(True) if run.proved("commit") and run.ref == run.proved("ref") else ""
-    return format_html('<div class="ob-run">{} {}<code>{}</code></div>', link(run), mark, run.ulid)
+    return format_html('<div class="ob-run">{} <div><code>{}</code> {}</div></div>', link(run), run.ulid, mark)
 
 
 def id_to_copy(run: Run) -> Any:
@@ -75,6 +75,7 @@ def facts(run: Run, member: Any) -> dict[str, Any]:
     target = run.proved("base_ref").removeprefix("refs/heads/")
     revision = [
         commit(run, repository),
+        _mark(run.proved("commit")),
         run.git_dirty and cells.subtle("with uncommitted changes"),
         run.git_commit not in ("", run.commit) and cells.subtle(f"The client named {run.git_commit[:7]}."),
     ]
@@ -84,8 +85,8 @@ def facts(run: Run, member: Any) -> dict[str, Any]:
     ]
     return {
         kind: ref
-        and cells.lines([ref, target and cells.subtle(f"into {target}"), run.ref and _mark(run.proved("ref"))]),
-        "Commit": run.commit and cells.lines([*revision, _mark(run.proved("commit"))]),
-        "Started by": cells.lines([person(run), member, run.proved("actor") and _mark(True)]),
+        and cells.lines([ref, run.ref and _mark(run.proved("ref")), target and cells.subtle(f"into {target}")]),
+        "Commit": run.commit and cells.lines(revision),
+        "Started by": cells.lines([person(run), run.proved("actor") and _mark(True), member]),
         "CI run": run.proved("run_id") and cells.lines(pipeline),
     }

@@ -19,6 +19,7 @@ from state.runs.outline import Node, Outline
 # The CLI sleeps 15 s at most. After a longer gap, the job's runner was not there yet.
 LONGEST_SLEEP = timedelta(seconds=17)
 AT_ONCE = timedelta(milliseconds=300)
+BETWEEN_JOBS = timedelta(seconds=1)  # what one runner needs to go on to its next job
 WORTH_SAYING = timedelta(seconds=2)
 CLAIM_WAIT_SECONDS = 1800  # as long as the CLI waits for dependencies
 
@@ -54,7 +55,7 @@ def _sleeps(outline: Outline, critical: list[Node]) -> list[timedelta]:
     for earlier, node in pairwise(critical):
         start, its_runners = outline.span(node)[0], ends[node.runner_id]
         gap, before = start - outline.span(earlier)[1], bisect_right(its_runners, start)
-        was_busy = before and start - its_runners[before - 1] < AT_ONCE
+        was_busy = before and start - its_runners[before - 1] < BETWEEN_JOBS
         if node.attempt == 1 and AT_ONCE <= gap <= LONGEST_SLEEP and not was_busy:
             found.append(gap)
     return found

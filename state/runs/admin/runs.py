@@ -88,11 +88,11 @@ class RunAdmin(TenantAdmin[Run]):
         ProjectFilter,
         finding.StatusFilter,
         filter_by("source", Source.choices),
+        finding.BranchFilter,  # ahead of the others that read each row, as it asks what the list holds so far
         people.PersonFilter,
-        finding.BranchFilter,
         finding.EnvironmentFilter,
     )
-    search_fields, search_help_text = ("ulid",), "Commit, branch, #PR, person or run id"
+    search_fields, search_help_text = ("ulid",), "Commit, branch, person or id"
     ordering, prefetch = ("-created_at", "-id"), ("organization", "project__organization", "environments")
     operations = {"cancel": Cancel, "claim_wait": polling.TurnOnClaimWait, "who": people.SayWho}
 
