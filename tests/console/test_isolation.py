@@ -20,6 +20,7 @@ pytestmark = pytest.mark.lengthy
 UNLINKED = {"login", "logout", "password_change_done", "jsi18n", "accounts_token_check", "gc_storage_collect"}
 UNLINKED |= {"accounts_environment_unfreeze"}  # nothing that is seeded is frozen
 UNLINKED |= {"accounts_environment_restore", "accounts_project_restore"}  # or archived
+UNLINKED |= {"runs_run_claim_wait", "runs_run_who"}  # no seeded run has polled, or is from a CI account
 FILLED = {"name": "x", "slug": "rival", "email": "x@example.com", "role": "owner", "key": "X", "value": "x"}
 FILLED |= {"reason": "x", "version": 1, "grace_days": 0, "remote_url": "https://github.com/x/x", "password": "x" * 12}
 FILLED |= {"claim_wait_seconds": 5, "run_retention_days": 1}

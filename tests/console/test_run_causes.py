@@ -147,6 +147,7 @@ def test_an_admin_is_offered_claim_wait(acme, owner):
     run, builder = row(timed(acme.state, **jobs)), Person(acme.member("builder"))
     url, page = url_of(run, "claim_wait"), builder.get(url_of(run))
     assert ("An admin can end that" in page.text, url in page.links, builder.post(url).status) == (True, False, 403)
+    assert Person(Tenant("other", "shop").member("owner")).post(url).status == 404
     assert url in owner.get(url_of(run)).links
     page = owner.post(url)
     assert ("Claim wait is on now" in page.text, url in page.links) == (True, False)

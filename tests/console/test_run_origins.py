@@ -138,6 +138,9 @@ def test_an_admin_says_whose_account_it_is(acme, owner, runs):
     record(acme, builder, "baker")
     assert url not in builder.get(url_of(row(runs["request"]))).links
     assert builder.post(url, member=builder.user.email).status == 403
+    stranger = Person(Tenant("other", "shop").member("owner"))
+    assert stranger.post(url, member=stranger.user.email).status == 404
+    assert "Select a valid choice" in owner.post(url, member=stranger.user.email).text
     assert url in owner.get(url_of(row(runs["request"]))).links
     page = owner.post(url, member=builder.user.email)
     assert (url in page.links, f"miller in CI ✓ verified {builder.user.name}" in page.text) == (False, True)
