@@ -75,6 +75,7 @@ def leads_to(page, maker):
 def test_a_result_links_to_the_run_commit_and_log_that_made_it(acme, owner, hit):
     job, maker = hit
     assert [leads_to(owner.get(url), maker) for url in (url_of(job), url_of(Memo))] == [(True, True, True)] * 2
+    assert not any("download" in link for link in owner.get(url_of(job)).links)
     owner.post(url_of(job, "forget"))
     start_run(acme.state, {"make": []}).finish("make", resultDigest=job.result_digest, jobInputHash="inputs")
     assert leads_to(owner.get(url_of(job)), maker) == (True, True, True)

@@ -120,7 +120,8 @@ class JobAdmin(TenantAdmin[Job]):
         sections += makers.section(row)
         if attempt.error_text:
             sections.append(Code("Error", attempt.error_text))
-        sections.append(self._log(row, number))
+        if is_earlier or not row.memoized:
+            sections.append(self._log(row, number))
         if row.status in rules.RETRYABLE and not is_earlier and row.name in gating.can_be_retried(row.run):
             sections.append(Code("Retry", reasons.retry_command(row.name), note=reasons.RETRY_NOTE))
         gave_up = [("wary", gating.giving_up("Its runner"))] * gating.was_given_up(row)
