@@ -24,13 +24,12 @@ def sections(request: HttpRequest, entity: Entity, access: Access) -> list[Secti
     docs = list(entity.docs.order_by("position"))
     chosen = [_doc(access, docs, _chosen(request, docs))] if docs else []
     incoming = list(reading.pointing_at(access, entity)[: LISTED_RELATIONS + 1])
-    members = _members(entity, incoming)
-    return [
-        _facts(entity, docs),
-        *(section for panel in panels for section in panel(request, entity, members)),
-        *graph.around(access, entity, members[: graph.MAX_NODES]),
-        *(_outgoing(access, entity), _incoming(incoming), *chosen),
-    ]
+    members, overview = _members(entity, incoming), []
+    # A link to one of its docs must not open far above it.
+    if not request.GET.keys() & {"path", "doc"}:
+        overview = [section for panel in panels for section in panel(request, entity, members)]
+        overview += graph.around(access, entity, members[: graph.MAX_NODES])
+    return [_facts(entity, docs), *overview, _outgoing(access, entity), _incoming(incoming), *chosen]
 
 
 def _members(entity: Entity, incoming: list[Relation]) -> list[Entity]:

@@ -81,11 +81,11 @@ class _Walk:
 
     def look(self, name: Name) -> dict[str, Any]:
         if (entity := self.entities.get(name)) is None:
-            title, url, status, word = name.ref, cells.url_of(Entity, q=name.ref), "not found", "stale"
+            title, url, status, tone = name.ref, cells.url_of(Entity, q=name.ref), "not found", "wary"
         else:
             title, url, status = entity.title, cells.url_of(entity), entity.kind
-            word = "running" if entity == self.centre else ""
-        tone, sign = cells.look(word)
+            tone = "busy" if entity == self.centre else "idle"
+        sign = "◆" * (entity == self.centre)
         return {"name": cells.clipped(title, 100), "url": url, "status": status, "tone": tone, "sign": sign}
 
 

@@ -34,7 +34,12 @@ def matching(text: str) -> Q:
     """Each word is in the address. A shell makes people type a key's quotes with backslashes."""
     # A module may be named without its key, as a configuration names it.
     words = re.sub(r"(module\.[\w-]+)\.", r"\1 ", text.replace('\\"', '"')).split()[: search.MAX_WORDS]
-    return Q(*(search.holds("address", word.strip("'")) for word in words))
+    return Q(*(_holding(word.strip("'")) for word in words))
+
+
+def _holding(word: str) -> Q:
+    """LIKE is quicker, but ignores the case of ASCII only."""
+    return Q(address__icontains=word) if word.isascii() else search.holds("address", word)
 
 
 def _value(text: str | None) -> Any:
@@ -65,7 +70,7 @@ class Holdings:
         if not (summary := self.summary) or summary.problem:
             return {}
         counts = {"data source": summary.data, "module": summary.module_count, "output": summary.output_count}
-        others = ", ".join(cells.counted(count, noun) for noun, count in counts.items() if count)
+        others = ", ".join(cells.counted(count, noun).replace(" ", "\xa0") for noun, count in counts.items() if count)
         tainted = summary.tainted and cells.status("stale", f"{summary.tainted:,} tainted")
         managed = cells.joined([cells.counted(summary.managed, "resource"), tainted], " ")
         holds = {"Holds": cells.lines([managed, others and cells.subtle(others)])}

@@ -10,7 +10,7 @@ from typing import Any
 MIN_LENGTH = 4
 
 _SECRET_NAME = re.compile("passw|passphrase|secret|token|credential|(private|access|api).?key|connection.?str", re.I)
-_ABOUT_A_SECRET = re.compile(r"[._](arn|id|name|type|endpoint|version|length)s?(\[[0-9]+\])?$")
+_ABOUT_A_SECRET = re.compile(r"[._](arn|name|type|endpoint|version|length)s?(\[[0-9]+\])?$")
 _SAYS_NOTHING = {"null", '""', "[]", "{}", "true", "false"}
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.utils.html import format_html
+
 from links.providers import Repository
 from orunbase.core import clock
 from orunbase.ui import cells
@@ -12,6 +14,9 @@ from state.tfstate import dead_locks, locks
 from state.tfstate.models import State, Version
 
 AFTER_CANCEL = cells.status("stale", "written after a cancel")
+_DEAD = (
+    "Locked by {}, which is dead: {}{}. Terraform may outlive it, so be sure that it has stopped, then force-unlock."
+)
 
 
 class Writers:
@@ -48,27 +53,20 @@ class Holder:
         self.state, taken_at = state, state.locked_at or clock.now()
         self._mention = Mention(state.project_id, state.lock_run_id, state.lock_job_id, taken_at)
         self._mentions = Mentions([self._mention])
-        self._is_removed = self._mentions.run_of(self._mention) is None
         self._ended_at = dead_locks.end_of_holder(state, taken_at) if state.lock_run_id else None
 
     def verdict(self) -> tuple[str, Any]:
         """A notice."""
         if not self.state.lock_run_id:
-            return (
-                "wary",
-                f"{self.state.locker_name} holds the lock, outside any job that is known. Ask before you unlock.",
-            )
+            return "wary", f"{self.state.locker_name} holds the lock, outside any known job. Ask before you unlock."
         job = self._mentions.job(self._mention) or "a job of the run below"
-        if not (self._ended_at or self._is_removed):
-            return "busy", cells.joined(["Locked by", job, "which is still running."], " ")
-        if self._is_removed or not self._ended_at:
-            fate: Any = "is dead: its run has been removed."
-        elif clock.now() - self._ended_at < dead_locks.GRACE:
-            return "wary", cells.joined(["Locked by", job, "which has just ended. Terraform may yet unlock."], " ")
-        else:
-            fate = cells.joined(["is dead: its lease ended ", cells.when(self._ended_at), "."], "")
-        advice = "Terraform can outlive its job, so be sure that it has stopped, then force-unlock."
-        return "bad", cells.joined(["Locked by", job, "which", fate, advice], " ")
+        if self._mentions.run_of(self._mention) is None:
+            return "bad", format_html(_DEAD, job, "its run has been removed", "")
+        if self._ended_at is None:
+            return "busy", format_html("Locked by {}, which is still running.", job)
+        if clock.now() - self._ended_at < dead_locks.GRACE:
+            return "wary", format_html("Locked by {}, which has just ended. Terraform may yet unlock.", job)
+        return "bad", format_html(_DEAD, job, "its lease ended ", cells.when(self._ended_at))
 
     def facts(self) -> dict[str, Any]:
         state, said = self.state, locks.holder_info(self.state)

@@ -150,6 +150,7 @@ def _outputs(outputs: dict[str, Raw], secrets: Secrets | None) -> Iterator[Outpu
             text = structure.canonical(output.value) or b""
             # A sensitive text may start just before the cut.
             start = text[: MAX_OUTPUT_BYTES + 4 * SPELLING_LENGTH].decode(errors="ignore")
-            if not (secrets.found_in(start) or looks_secret(name, start)):
+            names = [name, *re.findall(r'"([\w.-]+)":', start)]
+            if not (secrets.found_in(start) or any(looks_secret(each, start) for each in names)):
                 shown = text[:MAX_OUTPUT_BYTES].decode(errors="ignore") + "…" * (len(text) > MAX_OUTPUT_BYTES)
         yield Output(_storable(name), shown, output.sensitive)

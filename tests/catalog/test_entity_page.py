@@ -16,6 +16,8 @@ from tests.console.helpers import Person, url_of
 from tests.runs.helpers import start_run
 from tests.tfstate.backend import Backend, document, ok
 
+pytestmark = pytest.mark.slow_on_postgres
+
 
 @pytest.fixture
 def page(acme):

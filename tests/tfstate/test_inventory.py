@@ -44,6 +44,7 @@ def bakery():
         pin={"value": 77, "type": "number", "sensitive": True},
         echo={"value": f"is {PASSWORD}", "type": "string"},
         admin_password={"value": "forgot to mark", "type": "string"},
+        settings={"value": {"port": 1, "password": "forgot too"}, "type": "dynamic"},
     )
 
 
@@ -70,14 +71,14 @@ def test_resources_are_listed_by_module_and_found_by_any_part(backend, builder):
     page = page_of(builder)
     names = ["oven[2]", "oven[10]", "van", "van (deposed 00ab)", "main"]
     assert listed(page) == ["data.terraform_data.zone", *(f"terraform_data.{name}" for name in names)]
-    assert "5 resources ! 1 tainted 1 data source, 1 module, 4 outputs" in page.text
+    assert "5 resources ! 1 tainted 1 data source, 1 module, 5 outputs" in page.text
     assert 'All modules 6 root 5 module.db["eu"] 1' in page.text
     for typed in (DATABASE, "module.db.terraform_data.main", " MAIN  db ", "'module.db[\\\"eu\\\"]'"):
         assert listed(page_of(builder, q=typed)) == ["terraform_data.main"], typed
     assert listed(page_of(builder, module='module.db["eu"]')) == ["terraform_data.main"]
     assert len(listed(page_of(builder, module="root"))) == 5
     assert "db.internal" in page_of(builder, q="HOST").text
-    for value in ("vast", "db.internal", "*"):
+    for value in ("vast", "db.internal", "*", "%", "o_en"):
         found = page_of(builder, q=value).text
         assert ("No resource matches" in found, "Outputs" in found) == (True, False)
 
@@ -97,7 +98,7 @@ def test_secrets_are_masked_whether_marked_repeated_or_named(backend, builder):
     page, opened = page_of(builder), page_of(builder, "resource", address=DATABASE)
     assert opened.url in page.links
     assert 'host "db.internal" pin ⊘ sensitive' in page.text
-    assert page.text.count("is not marked sensitive") == 2
+    assert page.text.count("is not marked sensitive") == 3
     assert 'login ⊘ sensitive url ⊘ sensitive api_token ⊘ sensitive size "vast" Depends on' in opened.text
     assert not re.search("hunter2|forgot|unmarked", page.source + opened.source)
     page_of(builder, "resource", 404, address="terraform_data.none")
@@ -238,6 +239,7 @@ def test_odd_names_stay_text_and_each_opens_its_own(backend, builder):
     ok(backend.post(state_of(resource("a\0", *instances, instances[0], module="module.<i>"))))
     page = page_of(builder)
     assert not re.search("<b>&|<i>", page.source)
+    assert len(listed(page_of(builder, q="ÉÉ"))) == 2
     opened = [builder.get(link).text for link in page.links if "address=" in link]
     assert sorted(re.search(r"no\. (\d)", text)[1] for text in opened) == ["0", "1", "2", "3"]
 

@@ -13,6 +13,8 @@ from tests.environments.helpers import pipeline_token
 from tests.tfstate.backend import Backend, document, ok
 from tests.tfstate.test_origins import APPLY, holding
 
+pytestmark = pytest.mark.slow_on_postgres
+
 
 @pytest.fixture
 def text(acme):
@@ -45,14 +47,14 @@ def test_only_what_was_written_after_the_cancel_is_flagged(acme, backend, text):
 def test_a_lock_says_whether_its_job_lives(acme, backend, text):
     run = holding(acme, APPLY)
     ok(backend.lock("a"))
-    assert f"Locked by {APPLY} which is still running" in text()
+    assert f"Locked by {APPLY} , which is still running" in text()
     ok(run.cancel())
     assert "has just ended" in text()
     earlier = clock.now() - timedelta(minutes=10)
     Run.objects.update(created_at=earlier)
     State.objects.update(locked_at=earlier)
     Job.objects.update(finished_at=earlier + timedelta(minutes=3))
-    assert f"Locked by {APPLY} which is dead: its lease ended 7 min ago" in text()
+    assert f"Locked by {APPLY} , which is dead: its lease ended 7 min ago" in text()
     assert "its job is dead" not in text(url_of(State))
     dead_locks.announce()
     assert f"by {APPLY}, 10 min ago ✕ its job is dead" in text(url_of(State))
@@ -61,4 +63,4 @@ def test_a_lock_says_whether_its_job_lives(acme, backend, text):
 def test_a_lock_taken_by_hand_is_never_called_dead(backend, text):
     ok(backend.lock("a"))
     State.objects.update(locked_at=clock.now() - timedelta(days=3))
-    assert ("outside any job" in text(), "dead" in text()) == (True, False)
+    assert ("outside any known job" in text(), "dead" in text()) == (True, False)

@@ -24,7 +24,7 @@ from state.tfstate.models import State
 
 LISTED = 12
 LISTED_RUNS = 6
-LISTED_JOBS = 4  # of each run
+LISTED_JOBS = 6  # of each run
 SEARCHED_RUNS = 500
 # A component may have an environment for each pull request.
 CANDIDATES = 300
@@ -100,7 +100,8 @@ def _recent_runs(entity: Entity) -> Table:
 def _jobs(entity: Entity, jobs: list[Job]) -> Any:
     def chip(job: Job) -> Any:
         word, name = outline.word_for(job.status, job.memoized), job.name.removeprefix(f"{entity.name}.")
-        return cells.link(job, cells.status(word, f"{cells.clipped(name, 40)} {word.replace('_', ' ')}"))
+        unusual = f" {word.replace('_', ' ')}" * (word != JobStatus.SUCCEEDED)
+        return cells.link(job, cells.status(word, cells.clipped(name, 40) + unusual))
 
     first = sorted(jobs, key=lambda job: (job.status == JobStatus.SUCCEEDED, job.name))[:LISTED_JOBS]
     more = len(jobs) > LISTED_JOBS and cells.subtle(f"and {len(jobs) - LISTED_JOBS:,} more")

@@ -15,7 +15,7 @@ from tests.bench.report import number
 from tests.bench.wire import WrongReply
 
 PAGE = "/admin/tfstate/state/1"
-INSTANCE_BYTES, PER_MODULE, MARKED_EVERY = 1300, 500, 20
+INSTANCE_BYTES, PER_MODULE, MARKED_EVERY = 1260, 500, 20
 
 
 def _instance(index, serial):
@@ -46,7 +46,7 @@ def _milliseconds(browser, url):
 
 
 async def pages(bench):
-    modules = bench.sizes.state_mib * MIB // (INSTANCE_BYTES + 100) // PER_MODULE
+    modules = bench.sizes.state_mib * MIB // INSTANCE_BYTES // PER_MODULE
     last, count = f"module.zone[{modules - 1}]", modules * PER_MODULE
     urls = {
         "The state": f"{PAGE}/change/",
