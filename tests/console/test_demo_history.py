@@ -10,6 +10,7 @@ from orunbase.console.management.commands.demo import MAX_WEEKS
 from orunbase.core import clock
 from orunbase.server.backups import verifying
 from state.deployments.models import Deployment
+from state.insights.models import Day
 from state.runs import reporting
 from state.runs.models import Job, Run
 from state.tfstate import dead_locks
@@ -46,6 +47,8 @@ def test_a_week_of_history_is_sound_and_harmless(acme, demo):
     assert not Version.objects.filter(job_id="").exists()
     assert AuditEntry.objects.filter(action="secret.served").exists()
     assert demo.runs.count() > 20
+    assert not demo.runs.filter(ci_login=None).exists()
+    assert sum(day.passed + day.failed + day.stopped for day in Day.objects.all()) == demo.runs.count()
 
     reporting.report_news(), reporting.report_quiet_runs(), dead_locks.announce()
     assert set(unsent.all()) == to_send

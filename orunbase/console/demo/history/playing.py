@@ -65,7 +65,7 @@ class Playing:
         new = creation.NewRun(self.run_id, plan, plans.checked_jobs(jobs), Source.CI, "", *git)
         run, _ = creation.create(self.access, self.project, new)
         self._work_through(waiting)
-        if pipeline.components == EVERYTHING:
+        if (pipeline.components, pipeline.branch) == (EVERYTHING, MAIN):
             shop.publish_catalog(self.access, self.project, pipeline.commit)
         reporting.report(run.pk)
 

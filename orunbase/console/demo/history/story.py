@@ -21,6 +21,7 @@ _CHANGES = (
     ("pickup-slots", ("database", "orders", "shopfront")),
     ("seasonal-menu", ("recipes",)),
     ("order-reminders", ("orders", "mailer")),
+    ("dependency-updates", EVERYTHING),
 )
 _MINUTE = timedelta(minutes=1)
 
@@ -75,7 +76,7 @@ def pipelines(now: datetime, weeks: int, dice: Random) -> list[Pipeline]:
             start = day + timedelta(hours=hour, seconds=dice.randrange(2400))
             found += _change(next(numbers), start, pace, dice)
             main = found[-1]
-    earlier = [each for each in found if each.at < now - 200 * _MINUTE]
+    earlier = [each for each in found if each.at < now - 260 * _MINUTE]
     return sorted([*earlier, *_last_hours(now, next(numbers), dice)], key=lambda each: each.at)
 
 
@@ -118,10 +119,11 @@ def _change(number: int, at: datetime, pace: float, dice: Random) -> Iterator[Pi
 
 def _last_hours(now: datetime, number: int, dice: Random) -> Iterator[Pipeline]:
     """One of each thing worth a look, so that the first page of runs has them."""
-    subnet, menu, reminders, cards = (
+    updates, subnet, menu, reminders, cards = (
         _proposal(number + index, now - minutes * _MINUTE, 0.8, dice, topic)
-        for index, (minutes, topic) in enumerate([(170, 5), (150, 7), (100, 8), (15, 0)])
+        for index, (minutes, topic) in enumerate([(230, 9), (170, 5), (150, 7), (100, 8), (15, 0)])
     )
+    yield replace(_merged(updates, dice), at=updates.at, flakes=True)
     yield replace(_merged(subnet, dice), at=subnet.at, canceled_in="network.staging.apply")
     yield menu
     yield replace(_merged(menu, dice), environments=["dev", "staging"])
