@@ -1,13 +1,13 @@
 """Insights' totals, in a process with a server's settings."""
 
 import os
-from datetime import timedelta
+from datetime import date
 
 from django.db import transaction
 
 from orunbase.accounts.models import Project
 from orunbase.core import clock, sql
-from state.insights import counting, job_totals, periods, reading
+from state.insights import counting, job_totals, periods
 from state.insights.models import Due
 from state.runs import reporting
 from state.runs.models import Run
@@ -33,12 +33,15 @@ def cost_of_counting(database_pids):
     return meter.seconds() * 1e6 / sum(run.job_count for run in project.runs.all())
 
 
-def repeat_daily(run_id):
-    """Add this run's jobs to each earlier day that a page shows."""
-    run = Run.objects.get(ulid=run_id)
-    endings = [each for after in range(0, run.seq, 1000) for each in reading.endings(run, after, after + 1000)]
-    while run.created_at.date() > periods.earliest_shown():
-        run.created_at -= timedelta(days=1)
-        with transaction.atomic():
-            sql.rows_of_each(list(job_totals.adding(run.project_id, endings)))
+def repeat_daily():
+    """Give every earlier block of days that a page reads the jobs that have run, once for each of its days."""
+    sql.execute("CREATE TEMPORARY TABLE model AS SELECT * FROM insights_jobtotal WHERE days = 1")
+    copying = """INSERT INTO insights_jobtotal (project_id, days, since, name, passes, failures, worked, job_key)
+                 SELECT project_id, %s, %s, name, passes * %s, 0, worked * %s, job_key FROM model
+                 ORDER BY name ON CONFLICT DO NOTHING"""
+    for days in job_totals.BLOCKS:
+        for since in range(periods.earliest_shown().toordinal(), clock.now().toordinal()):
+            if since % days == 0:
+                with transaction.atomic():
+                    sql.execute(copying, days, date.fromordinal(since), days, days)
     analyze()

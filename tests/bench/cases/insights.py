@@ -10,22 +10,27 @@ from tests.bench.insider import bulk, inside
 from tests.bench.report import number
 from tests.bench.wire import WrongReply, call_lanes
 from tests.bench.workloads import spread
+from tests.support.processes import CpuMeter
 
 DAYS = (7, 30, 90)
 
 
-def _milliseconds(browser, url):
-    reply = browser.get(url)
+def _milliseconds(target, browser, url):
+    """Until it has answered, and of CPU."""
+    meter, reply = CpuMeter(target.pids), browser.get(url)
     if reply.status_code != 200 or "Mean time" not in reply.text or "still being counted" in reply.text:
         raise WrongReply(f"{url} answered {reply.status_code}, and not with whole figures")
-    return reply.elapsed.total_seconds() * 1000
+    return reply.elapsed.total_seconds() * 1000, meter.seconds() * 1000
 
 
 def _judge(bench, case, target, browser):
-    page = f"/admin/insights/day/?project={inside(target, 'totals', 'busiest_project')}"
-    times = [statistics.median(_milliseconds(browser, f"{page}&days={days}") for _ in range(5)) for days in DAYS]
-    figure = f"{', '.join(map(number, times))} ms for {', '.join(map(str, DAYS))} days"
-    bench.report.judge(case, f"Under {MAX_MS} ms", target.name, figure, max(times) < MAX_MS)
+    page, slowest = f"/admin/insights/day/?project={inside(target, 'totals', 'busiest_project')}", 0
+    for days in DAYS:
+        taken = [_milliseconds(target, browser, f"{page}&days={days}") for _ in range(bench.sizes.rounds)]
+        ms, cpu_ms = map(statistics.median, zip(*taken, strict=True))
+        bench.report.add(case, ("Server", "Days", "ms", "CPU ms"), target.name, days, ms, cpu_ms)
+        slowest = max(slowest, ms)
+    bench.report.judge(case, f"Under {MAX_MS} ms", target.name, f"{number(slowest)} ms at worst", slowest < MAX_MS)
 
 
 async def with_a_year(bench):
@@ -44,7 +49,7 @@ async def with_a_large_plan(bench):
             inside(target, "totals", "catch_up")
             cost = inside(target, "totals", "cost_of_counting", target.database_pids)
             bench.report.add("Counting for insights", ("Server", "CPU µs a job"), target.name, cost)
-            inside(target, "totals", "repeat_daily", run.id)
+            inside(target, "totals", "repeat_daily")
             await until_quiet(target)
             browser = target.server.api()
             browser.cookies.update(bulk(target, "operators_cookies"))
