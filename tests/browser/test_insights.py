@@ -1,8 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.insights.helpers import count
+from tests.insights.helpers import outcomes
 from tests.runs.helpers import start_run
+from tests.support.programs import eventually
 
 pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
@@ -13,7 +14,7 @@ def test_the_charts_are_drawn_and_the_period_is_chosen_by_keyboard(page, live):
     run = start_run(live.state, {"api.production.ship": []})
     run.finish("api.production.ship", "failed")
     run.finish("api.production.ship")
-    count()
+    eventually(lambda: outcomes() == (1, 0, 0), what="the server's own count")
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto("/admin/insights/day/")
     page.get_by_role("link", name="30 days").press("Enter")

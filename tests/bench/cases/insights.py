@@ -26,8 +26,8 @@ def _milliseconds(target, browser, url):
 def _judge(bench, case, target, browser):
     page, slowest = f"/admin/insights/day/?project={inside(target, 'totals', 'busiest_project')}", 0
     for days in DAYS:
-        taken = [_milliseconds(target, browser, f"{page}&days={days}") for _ in range(bench.sizes.rounds)]
-        ms, cpu_ms = map(statistics.median, zip(*taken, strict=True))
+        taken = [_milliseconds(target, browser, f"{page}&days={days}") for _ in range(bench.sizes.rounds + 1)]
+        ms, cpu_ms = map(statistics.median, zip(*taken[1:], strict=True))  # the first may open a connection
         bench.report.add(case, ("Server", "Days", "ms", "CPU ms"), target.name, days, ms, cpu_ms)
         slowest = max(slowest, ms)
     bench.report.judge(case, f"Under {MAX_MS} ms", target.name, f"{number(slowest)} ms at worst", slowest < MAX_MS)
