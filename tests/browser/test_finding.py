@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser import accessibility
+from tests.runs.helpers import start_run
 from tests.secrets.helpers import Vault
 
 pytestmark = pytest.mark.one_database
@@ -50,3 +52,10 @@ def test_the_reference_narrows_as_one_types_and_suits_a_dark_phone(page):
     expect(page.locator("pre").first).to_contain_text("/environments/$ENVIRONMENT/components")
     expect(page.locator("html")).to_have_class("dark")
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+@pytest.mark.slow
+def test_the_pages_that_no_link_of_the_console_leads_to_suit_everyone(page, live):
+    start_run(live.state, {"orders.staging.ship": []}, git={"ref": "refs/heads/orders"}).finish("orders.staging.ship")
+    urls = ["/admin/search/?q=orders", "/admin/search/?q=nothing", "/api?q=secret", "/api?route=Runs_create"]
+    assert [fault for url in urls for fault in accessibility.faults(page, url)] == []
