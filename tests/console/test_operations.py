@@ -126,7 +126,7 @@ def test_a_log_opens_at_its_end_one_attempt_at_a_time(acme, owner):
 
 
 def test_clearing_a_memoized_result(acme, owner, seeded):
-    owner.post(url_of(Job.objects.exclude(result_digest="").get(), "forget"))
+    owner.post(url_of(Job.objects.get(pk=Memo.objects.get().maker_key), "forget"))
     assert not Memo.objects.exists()
     assert len(did(owner)) == 1
     assert RunClient(acme.state, seeded["run_id"]).summary()["jobCounts"]["succeeded"] == 1
@@ -178,7 +178,7 @@ def test_deleting_an_organization_erases_all_of_it_and_nothing_else(acme, rival,
     theirs = {model: [row for row in rows if "rival" in row] for model, rows in everything_stored().items()}
     seed_everything(acme)
     url = url_of(acme.organization, "delete")
-    assert "Runs 2 Deployments 2 Terraform states 1 Secrets 3" in owner.get(url).text
+    assert "Runs 3 Deployments 4 Terraform states 1 Secrets 3" in owner.get(url).text
     assert "Nothing was deleted" in owner.post(url, slug="acne").text
     owner.post(url, slug="acme")
     assert acme.api.get(acme.org_path).status_code == 401
