@@ -32,6 +32,8 @@ class Source(models.TextChoices):
 
 # Who a run is from: the account that set its pipeline off, or else whoever's token made it.
 PERSON = Coalesce("ci_login", "creator_id")
+# The console goes by what CI proved. The API's filter goes by the client's word, as its `git` does.
+SHOWN_BRANCH = Coalesce("proved_branch", "branch")
 
 
 class KeptRuns(models.Manager["Run"]):
@@ -58,6 +60,7 @@ class Run(models.Model):
     creator_kind = models.CharField(max_length=20)
     creator_name = models.CharField(max_length=255)
     pipeline = models.JSONField(null=True, help_text="What CI proved about itself: the fields of a starters.Pipeline.")
+    proved_branch = models.CharField(max_length=512, null=True, help_text="Its ref, as in `branch`.")  # noqa: DJ001
     ci_login = models.CharField(max_length=255, null=True, help_text="Its actor, in small letters.")  # noqa: DJ001
     starter_key = models.CharField(max_length=40, db_default="", help_text="Empty until it has its deployments.")
     is_preview = models.BooleanField(db_default=False, help_text="It passes the gate, and is never admitted.")
@@ -94,6 +97,7 @@ class Run(models.Model):
             models.Index(fields=["organization", "environment", "created_at", "id"], name="run_by_environment"),
             models.Index(fields=["organization", "branch", "created_at", "id"], name="run_by_branch"),
             models.Index(fields=["organization", "source", "created_at", "id"], name="run_by_source"),
+            models.Index("organization", SHOWN_BRANCH, "created_at", "id", name="run_by_shown_branch"),
             models.Index("organization", PERSON, "created_at", "id", name="run_by_person"),
             models.Index(fields=["git_commit"], name="run_by_commit"),
             models.Index(

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from state.runs import rules
-from state.runs.models import Job, Run
+from state.runs.models import SHOWN_BRANCH, Job, Run
 
 # No token and no client names a repository's default branch, so it is the first of these that has a run.
 USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
@@ -38,7 +38,7 @@ def on_its_commit(job: Job, run: Run) -> Precedents:
 def on_the_default_branch(job: Job, run: Run) -> tuple[str, Precedents]:
     """With that branch's name, which is empty if it cannot be told."""
     newest = Run.objects.filter(project=run.project_id).order_by("-created_at", "-id")
-    rows = list(newest.values_list("pk", "branch", "dry_run", "git_dirty")[:LOOK_BACK])
+    rows = list(newest.values_list("pk", SHOWN_BRANCH, "dry_run", "git_dirty")[:LOOK_BACK])
     seen, target = {row[1] for row in rows}, run.proved("base_ref").removeprefix("refs/heads/")
     default = next((name for name in USUAL_DEFAULTS if name in seen), target)
     keys = [pk for pk, branch, *flaws in rows if default and branch == default and pk != run.pk and not any(flaws)]

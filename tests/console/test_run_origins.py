@@ -109,6 +109,12 @@ def test_runs_are_found_by_pull_request_commit_and_person(owner, runs):
         assert found(owner, runs, **{box: text}) == expected, (box, text)
 
 
+def test_the_apis_branch_filter_keeps_to_the_clients_word(acme, owner):
+    run = start(pipeline(acme, "refs/pull/12/merge"), ref="refs/heads/release")
+    assert [each["runId"] for each in data(acme.state.get("/runs", params={"branch": "release"}))["runs"]] == [run.id]
+    assert [found(owner, {"it": run}, branch=each) for each in ("release", "#12")] == ["", "it"]
+
+
 def test_the_filters_offer_what_exists_and_each_finds_a_run(acme, owner, runs):
     deploy(pipeline(Tenant("other", "shop"), "refs/heads/theirs", actor="stranger"), {"a.live.x": []})
     page = owner.get(url_of(Run))
@@ -159,10 +165,10 @@ def test_people_pull_requests_and_environments_are_found_at_any_age(acme, owner,
 
 def test_earlier_runs_borrow_their_deployments_pipeline(runs):
     def origins():
-        return list(Run.objects.filter(ulid=runs["push"].id).values_list("pipeline", "ci_login", "branch"))
+        return list(Run.objects.filter(ulid=runs["push"].id).values_list("pipeline", "ci_login", "proved_branch"))
 
     before = origins()
-    Run.objects.update(pipeline=None, ci_login=None, branch="")
+    Run.objects.update(pipeline=None, ci_login=None, proved_branch=None)
     importlib.import_module("state.runs.migrations.0009_origins").borrow_from_deployments(apps, None)
     assert origins() == before
     assert (before[0][1:], Run.objects.exclude(pipeline__isnull=True).count()) == (("baker", "main"), 1)

@@ -16,7 +16,7 @@ from orunbase.ui.visitor import Visitor
 from state.deployments.models import Deployment
 from state.runs import creation, idleness
 from state.runs.admin import lately, people
-from state.runs.models import Run
+from state.runs.models import SHOWN_BRANCH, Run
 from state.runs.run_environments import in_environment
 
 MIN_PREFIX = 4
@@ -65,31 +65,36 @@ class BranchFilter(Filter):
         names = []
         for run in lately.runs(self.request):
             number = pull_request_of(run.ref)
-            names += [f"#{number}" if number else run.branch.removeprefix("refs/tags/"), run.proved("head_ref")]
+            names += [
+                f"#{number}" if number else creation.branch_of(run.ref).removeprefix("refs/tags/"),
+                run.proved("head_ref"),
+            ]
         return list(dict.fromkeys(filter(None, names)))[:MAX_OFFERED]
 
     def narrowed(self, rows: QuerySet[Run], value: str) -> QuerySet[Run]:
         name, rows = creation.branch_of(value), _with_proved(rows)
         if _PULL_REQUEST.fullmatch(name):
-            return rows.filter(branch__in=_spellings(name))
-        named = search.equals("branch", name) | search.equals("branch", f"refs/tags/{name}")
+            return rows.filter(shown_branch__in=_spellings(name))
+        named = search.equals("shown_branch", name) | search.equals("shown_branch", f"refs/tags/{name}")
         named |= search.equals("head_ref", name)
         # An index finds it as typed. In another case, only the newest runs are asked.
         newest, _ = keyset.stretch(rows, NEWEST_FIRST, None, lists.SEARCHED_AT_ONCE) or (Q(), None)
-        places = rows.filter(branch__in=_spellings(name)), rows.filter(newest, named)
+        places = rows.filter(shown_branch__in=_spellings(name)), rows.filter(newest, named)
         return rows.filter(named if any(each.exists() for each in places) else _in_branch(name))
 
 
 def _with_proved(rows: QuerySet[Run]) -> QuerySet[Run]:
-    return rows.alias(head_ref=KT("pipeline__head_ref"), proved_commit=KT("pipeline__commit"))
+    return rows.alias(
+        shown_branch=SHOWN_BRANCH, head_ref=KT("pipeline__head_ref"), proved_commit=KT("pipeline__commit")
+    )
 
 
 def _in_branch(text: str) -> Q:
-    return search.holds("branch", text) | search.holds("head_ref", text)
+    return search.holds("shown_branch", text) | search.holds("head_ref", text)
 
 
 def _spellings(name: str) -> list[str]:
-    """What a run's `branch` may be. A pull request is typed as #12 or PR 12."""
+    """What a run's branch may be. A pull request is typed as #12 or PR 12."""
     if found := _PULL_REQUEST.fullmatch(name):
         kinds = ("pull", "merge-requests")
         return [name, *(f"refs/{kind}/{found[1]}/{end}" for kind in kinds for end in ("merge", "head"))]
@@ -97,7 +102,9 @@ def _spellings(name: str) -> list[str]:
 
 
 def searched(rows: QuerySet[Run], term: str) -> QuerySet[Run]:
-    found = Q(ulid=run_ids.run_id_for(term)) | _in_branch(creation.branch_of(term)) | Q(branch__in=_spellings(term))
+    found = (
+        Q(ulid=run_ids.run_id_for(term)) | _in_branch(creation.branch_of(term)) | Q(shown_branch__in=_spellings(term))
+    )
     found |= search.holds("ci_login", term.removeprefix("@") or term)
     found |= Q(ci_login=None) & search.holds("creator_name", term)
     # This test costs the most, and most terms are no environment's name.
@@ -116,13 +123,13 @@ def _newest(runs: QuerySet[Run]) -> list[int]:
 def keys_named(organizations: QuerySet[Organization], text: str) -> list[int]:
     """Runs whose id or commit may start so, or with this branch, tag or login. A query for each keeps to its index."""
     runs, start = Run.objects.values_list("pk", flat=True), text.rstrip(".…")
-    theirs = people.with_person(Run.objects.filter(organization__in=list(organizations)))
+    theirs = _with_proved(people.with_person(Run.objects.filter(organization__in=list(organizations))))
     found = [runs.filter(ulid=run_ids.run_id_for(text))]
     if len(start) >= MIN_PREFIX:
         found.append(runs.filter(ulid__range=(start.upper(), start.upper().ljust(26, "Z"))))
         found.append(runs.filter(starts_with("git_commit", start.lower())))
     tests = [
-        *(Q(branch=each) for each in _spellings(creation.branch_of(text))),
+        *(Q(shown_branch=each) for each in _spellings(creation.branch_of(text))),
         Q(person=text.removeprefix("@").lower()),
     ]
     by_start = [key for keys in found for key in keys[:MAX_NAMED]]

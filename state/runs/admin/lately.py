@@ -6,7 +6,7 @@ from orunbase.ui.visitor import Visitor
 from state.runs.models import Run
 
 NEWEST = 200
-_READ = ("organization", "project", "branch", "git_ref", "pipeline", "ci_login", "creator_id", "creator_name")
+_READ = ("organization", "project", "git_ref", "pipeline", "ci_login", "creator_id", "creator_name")
 
 
 def runs(request: HttpRequest) -> list[Run]:

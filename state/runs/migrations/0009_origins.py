@@ -13,7 +13,7 @@ def borrow_from_deployments(apps, schema_editor):
     apps.get_model('runs', 'Run')._base_manager.filter(pk__in=proved.values('run_key')).update(
         pipeline=its('pipeline'),
         ci_login=NullIf(its(Left(Lower(KT('pipeline__actor')), 255)), nothing, output_field=text),
-        branch=Coalesce(NullIf(its(Replace('git_ref', models.Value('refs/heads/'))), nothing), 'branch'),
+        proved_branch=NullIf(its(Replace(Left(KT('pipeline__ref'), 512), models.Value('refs/heads/'), output_field=text)), nothing),
     )
 
 
@@ -31,6 +31,11 @@ class Migration(migrations.Migration):
             model_name='run',
             name='pipeline',
             field=models.JSONField(help_text='What CI proved about itself: the fields of a starters.Pipeline.', null=True),
+        ),
+        migrations.AddField(
+            model_name='run',
+            name='proved_branch',
+            field=models.CharField(help_text='Its ref, as in `branch`.', max_length=512, null=True),
         ),
         migrations.AddField(
             model_name='run',
@@ -55,6 +60,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='run',
             index=models.Index(models.F('organization'), Coalesce('ci_login', 'creator_id'), models.F('created_at'), models.F('id'), name='run_by_person'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(models.F('organization'), Coalesce('proved_branch', 'branch'), models.F('created_at'), models.F('id'), name='run_by_shown_branch'),
         ),
         migrations.RunPython(borrow_from_deployments, migrations.RunPython.noop),
     ]
