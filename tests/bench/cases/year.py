@@ -7,12 +7,14 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from functools import partial
 from html import unescape
 from urllib.parse import parse_qsl
 
 from tests.bench import team
 from tests.bench.calls import ORGANIZATION, digest_of, put_plan
+from tests.bench.cases.console import MAX_MS
 from tests.bench.cases.growth import MAX_RATIO
 from tests.bench.cases.waiting import until_quiet
 from tests.bench.insider import bulk, inside
@@ -115,7 +117,7 @@ def _get(client, url):
 
 async def _read_once(kind, admin):
     meter = CpuMeter(admin.pids)
-    _get(*admin.urls[kind])
+    admin.waits[kind].append(_get(*admin.urls[kind]).elapsed.total_seconds() * 1000)
     return {kind: meter.seconds() * 1000}
 
 
@@ -163,17 +165,32 @@ def _judge(bench, server, what, costs):
     bench.report.print_news()
 
 
+def _judge_waits(bench, year):
+    waits = {kind: statistics.median(times[1:]) for kind, times in year.waits.items()}
+    slowest, missed = sorted(waits, key=waits.get, reverse=True), sum(ms >= MAX_MS for ms in waits.values())
+    for kind in slowest[: missed + LISTED]:
+        bench.report.add(
+            "The slowest pages, with a year", ("Server", "Page", "Median ms"), year.name, kind, waits[kind]
+        )
+    figure = f"{number(waits[slowest[0]])} ms at worst; {missed} of {len(waits)} over"
+    case = f"Console pages, with {bench.sizes.runs_a_year:,} runs"
+    bench.report.judge(case, f"Under {MAX_MS} ms", year.name, figure, not missed)
+
+
 async def requests(bench):
     rounds = bench.sizes.rounds
     for database in bench.databases:
         week, year = pair = await _pair(bench, database)
         for what, find in {"Console pages": _pages, "Reads": _reads}.items():
             week.urls, year.urls, costs = find(week), find(year), {}
+            week.waits, year.waits = defaultdict(list), defaultdict(list)
             for kind in week.urls.keys() & year.urls.keys():
                 costs |= await _medians(pair, partial(_read_once, kind), rounds)
                 if costs[kind][1] > MAX_RATIO * costs[kind][0] and costs[kind][1] < 3 * costs[kind][0]:
                     costs |= await _medians(pair, partial(_read_once, kind), RETAKES * rounds)
             _judge(bench, year.name, what, costs)
+            if find is _pages:
+                _judge_waits(bench, year)
         _judge(bench, year.name, "Verbs", await _medians(pair, _verbs_once, RETAKES * rounds))
         duties = [inside(admin, "upkeep", "idle_duties", admin.database_pids, RETAKES * rounds + 1) for admin in pair]
         for name in sorted(duties[1], key=duties[1].get, reverse=True)[:3]:
