@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.utils.html import escape
+from django.utils.html import escape, strip_tags
 from django.utils.safestring import SafeString
 
 from orunbase.ui import cells
@@ -33,11 +33,12 @@ class Facts(Section):
         return [(label, cells.show(value)) for label, value in self.pairs.items()]
 
 
-def _cell(value: Any) -> str:
-    """Only a long word may break, so that it pushes no column out of sight."""
+def _cell(label: str, value: Any) -> str:
+    """Only a long word may break, so that it pushes no column out of sight. A phone shows the label."""
     markup = cells.show(value)
     is_long = any(len(word) > LONGEST_WHOLE_WORD for word in re.sub("<[^>]*>", " ", markup).split())
-    return f'<td class="long">{markup}</td>' if is_long else f"<td>{markup}</td>"
+    kind = ' class="long"' if is_long else ' class="nothing"' if markup == cells.NOTHING else ""
+    return f'<td data-label="{label}"{kind}>{markup}</td>'
 
 
 @dataclass
@@ -50,7 +51,8 @@ class Table(Section):
 
     def shown(self) -> list[SafeString]:
         """Joined here, as a template's loop over every cell would take most of a page's time."""
-        return [SafeString(f"<tr>{''.join(map(_cell, row))}</tr>") for row in self.rows]
+        labels = [escape(strip_tags(str(heading))) for heading in self.headings]
+        return [SafeString(f"<tr>{''.join(map(_cell, labels, row))}</tr>") for row in self.rows]
 
     def empty_text(self) -> SafeString:
         return cells.prose(self.empty)

@@ -16,6 +16,7 @@ from state.runs.models import Job, Run
 from tests.browser import accessibility
 from tests.console.helpers import Person, url_of
 from tests.login.helpers import Attempt
+from tests.runs.helpers import start_run
 from tests.support.routes import seed_everything
 
 pytestmark = pytest.mark.one_database
@@ -62,6 +63,15 @@ def test_a_handful_of_pages(page, live):
     assert_no_faults(page, urls)
     page.context.clear_cookies()
     assert_no_faults(page, ["/admin/login/"])
+
+
+def test_a_phone_cuts_off_no_column(page, live):
+    start_run(live.state, {"a": []}, git={"ref": "refs/heads/main"}).finish("a", "failed")
+    page.set_viewport_size(accessibility.PHONE)
+    for url in ("/admin/", url_of(Run)):
+        page.goto(url)
+        ends = page.get_by_role("cell").evaluate_all("cells => cells.map(cell => cell.getBoundingClientRect().right)")
+        assert max(ends) <= accessibility.PHONE["width"]
 
 
 @pytest.mark.slow

@@ -168,7 +168,9 @@ def test_a_push_reports_each_doc_that_it_dropped(acme, viewer, by_an_earlier_rel
     wanted |= {"lost.md": "not uploaded", "huge.md": "over 4 MiB", "raw.md": "not a framed blob"}
     assert "Every file was read" not in page.text
     for path, reason in wanted.items():
-        assert reason in re.search(f"{path}</code></td><td>default/shop/api</td><td[^>]*>(.*?)</td>", page.source)[1]
+        assert (
+            reason in re.search(f"{path}</code></td><td[^>]*>default/shop/api</td><td[^>]*>(.*?)</td>", page.source)[1]
+        )
     assert "fine.md" not in page.text
     assert "6 docs" in viewer.get(url_of(Head)).text
     assert "api/README.md was left out" in viewer.get(url_of(Entity.objects.get())).text

@@ -111,7 +111,7 @@ def test_a_secrets_page_leads_to_all_its_versions(acme, owner, monkeypatch):
         managing.rotate(acme.access, secret, value)
     page, seen = owner.get(url_of(secret)), []
     for _ in range(3):
-        seen += re.findall("<tr><td>([0-9]+)<", page.source)
+        seen += re.findall("<tr><td[^>]*>([0-9]+)<", page.source)
         if older := re.search('href="([^"]+)">Older', page.source):
             page = owner.get(older[1])
     assert (seen, older) == (list("54321"), None)

@@ -96,7 +96,7 @@ def test_single_sign_on_counts_and_the_list_shows_who_has_what(acme, signer):
     assert reads(acme, {"accessToken": login.access_secret}) == "done"
     rows = owner.get(url_of(Membership)).source.split("<tr>")
     for user, words in ((owner.user, "Authenticator app"), (bare, "None"), (federated, "Single sign-on")):
-        assert any(f"<td>{words}</td>" in row for row in rows if user.email in row)
+        assert any(f">{words}</td>" in row for row in rows if user.email in row)
 
 
 def test_a_sign_in_and_the_logins_that_it_approved_age_together(acme, signer, wait):
