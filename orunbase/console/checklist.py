@@ -22,6 +22,7 @@ from state.tfstate.models import State
 
 HIDE = "organization.update"
 NEW_FOR = timedelta(days=14)
+DEMO_NOTE = "The demo's runs do not count: these steps are for a repository of your own."
 
 
 class Step(NamedTuple):
@@ -114,4 +115,5 @@ def sections(visitor: Visitor) -> list[Drawn]:
     values = {"steps": steps, "next": left[0], "is_brief": organization.runs.exists()}
     hide = cells.button(cells.url_of(organization, "checklist"), "Hide")
     buttons = [cells.subtle(f"{len(steps) - len(left)} of {len(steps)} done"), hide]
-    return [Drawn(f"Set up {organization.name}", "console/checklist.html", values, buttons=buttons)]
+    note = DEMO_NOTE if organization.projects.exclude(pk__in=_own_projects(organization)).exists() else ""
+    return [Drawn(f"Set up {organization.name}", "console/checklist.html", values, note=note, buttons=buttons)]

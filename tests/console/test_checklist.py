@@ -57,9 +57,11 @@ def test_each_step_leads_to_where_it_is_done_and_ticks_itself(acme, rival, owner
 
 
 def test_the_demos_project_ticks_nothing(acme, owner):
+    assert "do not count" not in owner.get("/admin/").text
     github.link(acme, shop.REMOTE, projectSlug="bakery")
     start_run(acme.state, {"a": []})
     protect(acme)
+    assert "The demo's runs do not count" in owner.get("/admin/").text
     assert list(steps(owner)) == [LINK, RUN, KEYLESS, PROTECT]
 
 

@@ -34,7 +34,7 @@ def test_whoever_deleted_their_only_organization_may_start_again(acme, owner):
     owner.post(url_of(acme.organization, "delete"), slug="acme")
     while purge.erase_some():
         pass
-    assert "is ready" in owner.post(url_of(Organization, "add"), name="acme").text
+    assert "Set up acme" in owner.post(url_of(Organization, "add"), name="acme").text
 
 
 def test_the_audit_trail_tells_namesakes_apart_and_finds_each(acme, owner):

@@ -43,8 +43,9 @@ class CreateOrganization(Operation[Organization]):
         return "The orun CLI calls it a workspace. You become its owner."
 
     def perform(self, name: str, slug: str) -> str:
-        self.go_on_to(organizations.create_for(self.visitor.user, name=name, slug=slug))
-        return f"{name} is ready for projects and people."
+        organizations.create_for(self.visitor.user, name=name, slug=slug)
+        self.back_url = reverse("admin:index")  # where its checklist is
+        return f"{name} is created. Its first steps are below."
 
 
 class ChangeOrganization(Operation[Organization]):

@@ -91,7 +91,7 @@ class AddEnvironment(Operation[Project]):
 class ProjectAdmin(TenantAdmin[Project]):
     tab = menu.Tab(menu.ORGANIZATIONS, 2)
     title, view_action = "Projects", "project.read"
-    empty_text = "No project yet. Create one here, or run `orun cloud link` in a repository."
+    empty_text = "No project yet. Linking a repository makes one: use Links, or run `orun cloud link` in it."
     list_display = ("project", "name", "organization", "claim_wait", "created")
     list_filter = (OrganizationFilter, archiving.StatusFilter)
     search_fields, search_help_text = ("slug", "name", "organization__slug"), "Slug or name"
