@@ -13,6 +13,7 @@ from state.runs.models import Run
 
 EXAMPLES = {
     "A run": "The start of its id, its `--exec-id`, its branch or tag, or a pull request such as `#12`",
+    "A job": "A part of its id, such as `orders.dev.test`, if one of the newest runs has it",
     "A commit": "Its first four characters or more, or its address at the provider",
     "A component or a catalog entity": "A part of its name, such as `orders`",
     "A Terraform resource": "A part of its address, such as `aws_s3_bucket.assets`",

@@ -52,7 +52,7 @@ def test_a_pull_request_shows_what_ci_proved_and_not_what_the_client_said(acme, 
     assert outside_links(page) == [f"{HOME}/pull/12", f"{HOME}/commit/{SHA}", f"{HOME}/actions/runs/42"]
     assert (page.text.count("✓ verified"), "not verified" in page.text, "release" in page.text) == (3, False, False)
     assert all(each in page.text for each in ("into main", "baker in CI", "The client named fed4321", f"{run.id} Copy"))
-    assert f"PR #12 fix-oven · abc1234 {run.id} ✓ verified" in owner.get(url_of(Run)).text
+    assert f"PR #12 fix-oven · abc1234 {run.id} verified" in owner.get(url_of(Run)).text
     assert run.summary()["git"] == {"commit": OTHER, "ref": "refs/heads/release", "dirty": False}
 
 
@@ -63,7 +63,7 @@ def test_the_clients_word_is_never_marked_verified(acme, owner):
     page = owner.get(url_of(row(run)))
     assert outside_links(page) == [f"{HOME}/tree/a%23b", f"{HOME}/commit/{SHA}"]
     assert (page.text.count("not verified"), "with uncommitted changes" in page.text) == (2, True)
-    assert "✓ verified" not in page.text + owner.get(url_of(Run)).text
+    assert ("✓ verified" in page.text, "verified" in owner.get(url_of(Run)).text) == (False, False)
     odd = start(acme.state, commit="../../x", ref="refs/heads/../../../evil")
     assert outside_links(owner.get(url_of(row(odd)))) == []
 
@@ -137,6 +137,12 @@ def test_mine_has_my_runs_and_my_ci_accounts_pipelines(acme, owner, runs):
     runs["namesake"] = start(pipeline(other))
     assert found(owner, runs, person="@me") == "laptop push again renamed"
     assert found(Person(acme.member("viewer")), runs, person="@me") == ""
+
+
+def test_a_members_runs_include_their_pipelines_for_those_who_may_list_members(acme, owner, runs):
+    record(acme, owner, "baker")
+    assert found(Person(acme.member("admin")), runs, person=owner.user.id) == "laptop push"
+    assert found(Person(acme.member("viewer")), runs, person=owner.user.id) == "laptop"
 
 
 def test_an_admin_says_whose_account_it_is(acme, owner, runs):

@@ -78,6 +78,15 @@ def test_a_failed_runs_time_stops_and_a_cancel_hides_nothing(acme, owner):
     assert "Jobs 1 failed, 2 canceled" in owner.get(pages[0]).text
 
 
+def test_home_says_that_a_run_failed_and_at_which_job(acme, owner):
+    run = start_run(acme.state, {"fine": [], "later": [], "sooner": []})
+    run.finish("fine")
+    run.finish("sooner", "failed")
+    run.finish("later", "failed")
+    Job.objects.filter(name="sooner").update(finished_at=F("finished_at") - timedelta(seconds=1))
+    assert f"{run.id} ✕ failed sooner acme/bakery" in owner.get("/admin/").text
+
+
 def test_a_job_list_keeps_its_run_and_its_words(acme, owner):
     start_run(acme.state, {"busy": [], "idle": []}).claim("busy")
     run = Run.objects.get().pk
@@ -98,6 +107,7 @@ def runs(acme):
     started = {name: start_run(acme.state, {"a": []}, git={"ref": ref}) for name, ref in refs.items()}
     started["named"] = start_run(acme.state, {"a": []}, environment="staging")
     started["whole"] = start_run(acme.state, {"a.staging.x": [], "b.staging.x": [], "a.Prod.x": []})
+    started["early"] = start_run(acme.state, {"a.preprod.x": []})
     return started
 
 
@@ -112,7 +122,8 @@ def test_runs_are_found_as_people_type(owner, runs):
         ("branch", "übergabe", "domain"),
         ("environment", "Staging", "named whole"),
         ("environment", "prod", "whole"),
-        ("environment", "stag", ""),
+        ("environment", "stag", "named whole"),
+        ("environment", "rod", "whole early"),
         ("q", "jira-123", "ticket"),
         ("q", "V1.2.0", "tag candidate"),
         ("q", "Staging", "named whole"),

@@ -7,6 +7,7 @@ import pytest
 from django.utils.html import strip_tags
 
 from orunbase.ui import lists
+from state.runs.admin import job_hits
 from state.tfstate import indexing
 from tests.accounts.helpers import holder, restrict
 from tests.catalog.helpers import component, publish, snapshot
@@ -54,6 +55,7 @@ def test_each_kind_is_found_and_its_links_open(acme, owner):
         *((typed, "Commits", "9f3c2ab00000 acme/bakery faster-orders staging") for typed in (" 9f3c ", COMMIT)),
         (f"https://github.com/acme/bakery/commit/{COMMIT}#diff-1", "Commits", "9f3c2ab00000"),
         ("ORDERS", "Components", "orders acme/bakery staging 9f3c2ab"),
+        *((typed, "Jobs", f"{JOB} ✓ succeeded faster-orders") for typed in (JOB, "Staging.dep")),
         ("orders", "Catalog", "orders Component"),
         ("ORDERS_QUEUE", "Terraform resources", "orders_queue"),
         ("orders_t", "Secrets", "ORDERS_TOKEN"),
@@ -78,7 +80,7 @@ def test_each_person_finds_only_what_they_may_open(acme, rival):
     fill(acme)
     viewer, everything = (
         Person(acme.member("viewer")),
-        {"Components", "Runs", "Terraform resources", "Secrets", "Catalog"},
+        {"Components", "Runs", "Jobs", "Terraform resources", "Secrets", "Catalog"},
     )
     assert set(hits(viewer, "rders")) == everything
     assert "Pages" not in hits(viewer, "members")
@@ -87,6 +89,21 @@ def test_each_person_finds_only_what_they_may_open(acme, rival):
     for outsider in (viewer, Person(rival.member("owner"))):
         assert [hits(outsider, text) for text in ("rders", COMMIT, "acme/bakery")] == [{}, {}, {}]
     assert set(hits(Person(holder(acme, "viewer")), "rders")) == everything
+
+
+def test_a_member_leads_to_their_runs(acme, owner):
+    member = acme.member("builder")
+    theirs, other = start_run(acme.state_as(acme.access_token(member)), {"a": []}), start_run(acme.state, {"a": []})
+    page = page_for(owner, member.email)
+    listed = owner.get(next(link for link in page.links if "person=" in link)).text
+    assert ("Remove" in page.text, theirs.id in listed, other.id in listed) == (False, True, False)
+
+
+def test_only_so_many_jobs_are_read(acme, owner, monkeypatch):
+    for names in (["test.old"], ["test.a", "test.b"], ["test.new"]):
+        start_run(acme.state, dict.fromkeys(names, ()))
+    monkeypatch.setattr(job_hits, "ENOUGH_JOBS", 2)
+    assert [row.split()[0] for row in hits(owner, "test")["Jobs"]] == ["test.new", "test.a", "test.b"]
 
 
 def test_a_long_list_leads_to_the_rest_and_an_index_finds_the_old(acme, owner, monkeypatch):

@@ -13,8 +13,8 @@ from orunbase.accounts.access import Access
 from orunbase.accounts.models import Invitation, Membership
 from orunbase.accounts.policy import Role
 from orunbase.ui import cells, menu
-from orunbase.ui.admins import TenantAdmin
-from orunbase.ui.lists import OrganizationFilter, filter_by
+from orunbase.ui.admins import PANEL_ROWS, TenantAdmin
+from orunbase.ui.lists import OrganizationFilter, filter_by, first_matches
 from orunbase.ui.operations import Operation
 from orunbase.ui.places import Place, PlaceField
 from orunbase.ui.sections import Code, Table
@@ -99,6 +99,11 @@ class SignOut(_OnMember):
         return f"{self.target.user.email} is signed out everywhere."
 
 
+def _runs_of(membership: Membership) -> Any:
+    query = {"organization": membership.organization_id, "person": membership.user_id}
+    return cells.anchor(reverse("admin:runs_run_changelist", query=query), "Their runs")
+
+
 @admin.register(Membership)
 class MembershipAdmin(TenantAdmin[Membership]):
     tab = menu.Tab(menu.ORGANIZATIONS, 3)
@@ -111,7 +116,12 @@ class MembershipAdmin(TenantAdmin[Membership]):
     addition, operations = Invite, {"role": ChangeRole, "sign_out": SignOut, "delete": Remove}
 
     def search_hits(self, request: HttpRequest, text: str) -> list[Table]:
-        return [self.listed_hits(request, text, "People", "second_factor")]
+        found, has_more = first_matches(self, request, text, PANEL_ROWS)
+        rows = [
+            [self.email(each), self.name(each), each.organization, self.role(each), _runs_of(each)] for each in found
+        ]
+        manage = cells.button(cells.url_of(Membership, q=text), "See all" if has_more else "Manage")
+        return [Table("People", ["Email", "Name", "Organization", "Role", "Runs"], rows, buttons=[manage])]
 
     def email(self, membership: Membership) -> Any:
         user = membership.user

@@ -34,6 +34,8 @@ def _environments(request: HttpRequest) -> QuerySet[Environment]:
 
 
 class EnvironmentFilter(Filter):
+    """The environment of that name, or if there is none, those that hold it: `prod` must not find `preprod`."""
+
     title = parameter_name = "environment"
     reads_each_row = True
 
@@ -43,7 +45,8 @@ class EnvironmentFilter(Filter):
         )
 
     def narrowed(self, rows: QuerySet[Run], value: str) -> QuerySet[Run]:
-        return rows.filter(in_environment(value))
+        is_whole = _environments(self.request).filter(slug=value.lower()).exists()
+        return rows.filter(in_environment(value, search.equals if is_whole else search.holds))
 
 
 class StatusFilter(Filter):

@@ -14,10 +14,11 @@ from orunbase.ui import cells, menu
 from orunbase.ui.admins import TenantAdmin, row_page
 from orunbase.ui.lists import Filter, filter_by
 from orunbase.ui.operations import Operation
-from orunbase.ui.sections import Code, Drawn, Facts, Section, notices
+from orunbase.ui.sections import Code, Drawn, Facts, Section, Table, notices
 from orunbase.ui.site import number_in
+from orunbase.ui.visitor import Visitor
 from state.runs import attempts, log_scans, log_windows, memos, rules
-from state.runs.admin import gating, log_viewer, makers, origins, reasons, runs
+from state.runs.admin import gating, job_hits, log_viewer, makers, origins, reasons, runs
 from state.runs.models import Job, JobStatus, Run
 from state.runs.outline import Outline, word_for
 
@@ -73,6 +74,9 @@ class JobAdmin(TenantAdmin[Job]):
 
     def tab_pages(self) -> dict[str, str]:
         return {}  # a run's page leads to its jobs
+
+    def search_hits(self, request: HttpRequest, text: str) -> list[Table]:
+        return [job_hits.hits(Visitor.of(request), text)]
 
     def note(self, request: HttpRequest) -> Any:
         visible = admin.site.get_model_admin(Run).get_queryset(request)

@@ -49,15 +49,15 @@ def person(run: Run) -> Any:
     return cells.joined([_who(run), how and cells.subtle(how.replace(" ", "\xa0"))], " ")
 
 
-def _mark(is_proved: object) -> Any:
+def _mark(is_proved: object, text: str = "✓ verified") -> Any:
     if is_proved:
-        return format_html('<small class="ob-proof good" title="{}">✓ verified</small>', "From CI's signed token")
-    return format_html('<small class="ob-proof idle" title="{}">not verified</small>', "Only the client's word")
+        return format_html('<small class="ob-proof" title="{}">{}</small>', "From CI's signed token", text)
+    return format_html('<small class="ob-proof" title="{}">not verified</small>', "Only the client's word")
 
 
 def listed(run: Run) -> Any:
-    """Its name, above its id and a mark if all of that name is verified."""
-    mark = _mark(True) if run.proved("commit") and run.ref == run.proved("ref") else ""
+    """Its name, above its id and a mark if all of that name is verified. A tick here would read as a pass."""
+    mark = _mark(True, "verified") if run.proved("commit") and run.ref == run.proved("ref") else ""
     return format_html('<div class="ob-run">{} <div><code>{}</code> {}</div></div>', link(run), run.ulid, mark)
 
 

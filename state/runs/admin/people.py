@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 
 from orunbase.accounts.access import Access
+from orunbase.accounts.models import Membership
 from orunbase.ui import cells
 from orunbase.ui.lists import AFTER, BEFORE, Filter
 from orunbase.ui.operations import Operation
@@ -24,16 +25,22 @@ ME = "@me"
 NO_ACCOUNT = "To see your pipelines too, have an admin open one of them and choose “Say who this is”."
 
 
-def accounts_of(request: HttpRequest) -> QuerySet[CiAccount]:
-    return CiAccount.objects.filter(membership__user=Visitor.of(request).actor.id).select_related("membership")
+def _memberships_of(request: HttpRequest, person: str) -> QuerySet[Membership]:
+    """Another person's are known only to those who may list members."""
+    visitor = Visitor.of(request)
+    if person == ME:
+        return Membership.objects.filter(user=visitor.actor.id)
+    return visitor.narrow(Membership.objects.filter(user=person), "organization.member.list")
+
+
+def accounts_of(request: HttpRequest, person: str = ME) -> QuerySet[CiAccount]:
+    return CiAccount.objects.filter(membership__in=_memberships_of(request, person)).select_related("membership")
 
 
 def tests_for(request: HttpRequest, person: str) -> list[Q]:
     """For `with_person`. An index serves each by itself. A CI account counts only in the organization that has it."""
-    if person != ME:
-        return [Q(person=person)]
-    found = [Q(person=Visitor.of(request).actor.id)]
-    for account in accounts_of(request):
+    found = [Q(person=Visitor.of(request).actor.id if person == ME else person)]
+    for account in accounts_of(request, person):
         # A login that has been renamed is still known by its provider's id.
         renamed = {run.ci_login for run in lately.runs(request) if run.pipeline and _is_of(account, run)}
         logins = sorted({*account.login.split(","), *filter(None, renamed)})
@@ -113,7 +120,8 @@ class PersonFilter(Filter):
             run.ci_login or run.creator_id: run.proved("actor") or run.creator_name for run in lately.runs(request)
         }
         if (chosen := request.GET.get("person", ME).strip()) not in (ME, ""):
-            names.setdefault(chosen, chosen)
+            member = _memberships_of(request, chosen).first()
+            names.setdefault(chosen, member.user.name if member else chosen)
         return [(ME, "Mine"), *sorted(names.items(), key=lambda pair: pair[1].casefold())]
 
     def narrowed(self, rows: QuerySet[Run], value: str) -> QuerySet[Run]:
