@@ -41,8 +41,8 @@ def test_linking_a_repository(page, live):
 
 def test_a_run_appears_and_finishes_without_reloading(page, live):
     follow(page, "Activity")
-    run = start_run(live.state, {"build": [], "ship": ["build"]})
-    follow(page, run.id)
+    run = start_run(live.state, {"build": [], "ship": ["build"]}, git={"ref": "fix-oven"})
+    follow(page, "fix-oven")
     expect(page.locator(".ob-graph a", has_text="ship")).to_contain_text("queued")
     page.evaluate("window.neverReloaded = true")
     run.finish("build")
@@ -70,10 +70,10 @@ def test_a_log_follows_in_colour_and_markup_stays_text(page, live):
 
 
 def test_canceling_a_run_by_keyboard_alone(page, live):
-    run = start_run(live.state, {"build": []})
+    run = start_run(live.state, {"build": []}, git={"ref": "fix-oven"})
     for role, name in [
         ("link", "Activity"),
-        ("link", run.id),
+        ("link", "fix-oven"),
         ("link", "Cancel the run"),
         ("button", "Cancel the run"),
     ]:

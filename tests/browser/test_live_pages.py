@@ -15,7 +15,7 @@ AS_OVER_PLAIN_HTTP = "window.clipboard = navigator.clipboard; delete Navigator.p
 
 
 def copy(page):
-    page.get_by_role("button", name="Copy").click()
+    page.get_by_role("button", name="Copy").last.click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     return page.evaluate("(navigator.clipboard ?? clipboard).readText()")
 

@@ -174,9 +174,9 @@ def test_a_dry_run_leads_to_a_collection(acme, owner, seeded):
 
 
 def test_deleting_an_organization_erases_all_of_it_and_nothing_else(acme, rival, owner, monkeypatch):
-    seed_everything(rival)
+    for tenant in (rival, acme):
+        seed_everything(tenant)
     theirs = {model: [row for row in rows if "rival" in row] for model, rows in everything_stored().items()}
-    seed_everything(acme)
     url = url_of(acme.organization, "delete")
     assert "Runs 3 Deployments 4 Terraform states 1 Secrets 3" in owner.get(url).text
     assert "Nothing was deleted" in owner.post(url, slug="acne").text

@@ -51,7 +51,7 @@ def test_the_audit_trail_tells_namesakes_apart_and_finds_each(acme, owner):
 
 def test_the_subject_filter_offers_all_that_the_visitor_can_find(acme, rival, anonymous, owner, seeded):
     log_in(anonymous, owner.user)
-    AuditEntry.objects.create(organization=rival.organization, action="novelty.made")
+    AuditEntry.objects.create(organization=rival.organization, action="group_mapping.deleted")
     AuditEntry.objects.create(action="user.created")
     operator = Person(UserFactory(is_operator=True))
     for person, entries in (

@@ -7,6 +7,7 @@ from django.db.models import F
 from orunbase.accounts.retention import RUNS, set_days
 from orunbase.core import clock
 from state.runs import reporting, retention
+from state.runs.admin import lately
 from state.runs.models import Job, Run
 from tests.console.helpers import Person, url_of
 from tests.environments.helpers import deploy, deployment_of, protect
@@ -129,11 +130,11 @@ def test_no_list_reads_more_for_more_old_runs(acme, older):
             each.pk, each.ulid, each.created_at = None, f"{number:026}", row.created_at - timedelta(hours=number)
         Run.objects.bulk_create(rows)
 
-    add(range(1, 60))
+    add(range(1, lately.NEWEST))  # the filters' offers read that many
     half_done(acme)
     viewer = Person(acme.member("viewer"))
     urls = ["/admin/", *(url_of(Run, status=status) for status in ("running", "pending", "idle"))]
     viewer.get("/admin/")
     before = {url: steps_of(lambda url=url: viewer.get(url)) for url in urls}
-    add(range(60, OLDER))
+    add(range(lately.NEWEST, lately.NEWEST + OLDER))
     assert [url for url in urls if steps_of(lambda url=url: viewer.get(url)) > before[url] + OLDER] == []

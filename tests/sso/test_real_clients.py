@@ -50,7 +50,7 @@ def test_an_owner_joins_their_account_and_maps_a_group_and_a_newcomer_follows_a_
     page.keyboard.press("Enter")
     page.get_by_role("link", name="Map a group").click()
     page.get_by_label("Group").fill("bakers")
-    page.get_by_label("Where").select_option(live.project.id)
+    page.get_by_label("Where", exact=True).select_option(live.project.id)
     page.get_by_role("button", name="Map a group").click()
     expect(page.get_by_role("status")).to_contain_text("at their next sign-in")
 

@@ -1,6 +1,7 @@
 """Finding runs by what a person types, in any case. The API's filters are exact, and are in filters.py."""
 
 import re
+from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.db.models.fields.json import KT
@@ -75,7 +76,9 @@ class BranchFilter(Filter):
         return list(dict.fromkeys(filter(None, names)))[:MAX_OFFERED]
 
     def narrowed(self, rows: QuerySet[Run], value: str) -> QuerySet[Run]:
-        name, rows = creation.branch_of(value), _with_proved(rows)
+        return self._named(_with_proved(rows), creation.branch_of(value))
+
+    def _named(self, rows: QuerySet[Any], name: str) -> QuerySet[Run]:
         if _PULL_REQUEST.fullmatch(name):
             return rows.filter(shown_branch__in=_spellings(name))
         named = search.equals("shown_branch", name) | search.equals("shown_branch", f"refs/tags/{name}")
@@ -86,7 +89,7 @@ class BranchFilter(Filter):
         return rows.filter(named if any(each.exists() for each in places) else _in_branch(name))
 
 
-def _with_proved(rows: QuerySet[Run]) -> QuerySet[Run]:
+def _with_proved(rows: QuerySet[Run]) -> QuerySet[Any]:
     return rows.alias(
         shown_branch=SHOWN_BRANCH, head_ref=KT("pipeline__head_ref"), proved_commit=KT("pipeline__commit")
     )
