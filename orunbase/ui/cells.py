@@ -23,7 +23,7 @@ _TONES = {
     "bad": ("✕", ("failed", "timed_out", "dead", "rejected", "removed", "unreadable")),
     "busy": ("▶", ("running", "claimed", "changed")),
     "wary": ("!", ("stale", "locked", "skipped", "unverified", "unguarded", "retrying")),
-    "over": ("⊘", ("canceled", "revoked", "expired", "disabled", "deleted", "superseded", "archived")),
+    "over": ("⊘", ("canceled", "revoked", "expired", "disabled", "deleted", "superseded", "archived", "blocked")),
 }
 _LOOKS = {word: (tone, sign) for tone, (sign, words) in _TONES.items() for word in words}
 _LOOKS |= dict.fromkeys(("expiring", "unused", "overdue"), _LOOKS["stale"])

@@ -130,6 +130,16 @@ class Deployment(models.Model):
         return self.pipeline is not None
 
     @property
+    def is_blocked(self) -> bool:
+        """It never began, as a job before it failed."""
+        return self.status == Status.FAILED and self.started_at is None
+
+    @property
+    def word(self) -> str:
+        """Its status, as the console says it."""
+        return "blocked" if self.is_blocked else self.status
+
+    @property
     def url(self) -> str:
         return f"{settings.PUBLIC_URL}/admin/deployments/deployment/{quote(self.id)}/change/"
 

@@ -6,12 +6,12 @@ import pytest
 
 from links.models import Link
 from orunbase.core import clock
-from state.deployments.models import Deployment
+from state.deployments.models import Component, Deployment
 from state.runs.models import Job, Run
 from state.tfstate.models import State
 from tests.console.helpers import Person, url_of
 from tests.console.test_markup import MARKUP
-from tests.environments.helpers import APPLY, PLAN, SHIP, Approver, deploy, outcome, pipeline, protect
+from tests.environments.helpers import APPLY, PLAN, SHIP, Approver, deploy, deployment_of, outcome, pipeline, protect
 from tests.links import github
 from tests.tfstate import backend
 
@@ -225,3 +225,29 @@ def test_the_approval_form_names_every_component(acme, reviewer):
     protect(acme, approvals=1)
     run = deploy(pipeline(acme), {f"{name}.production.ship": [] for name in "abcde"})
     assert "a, b, c, d, e" in reviewer.get(page_of(run).replace("change", "approve")).text
+
+
+def test_a_deployment_that_never_began_is_blocked_and_says_by_what(acme, reviewer):
+    other = "docs.staging.test"
+    run = deploy(acme.state, {TEST: [], other: [], SHIP: [TEST]})
+    run.finish(other, "failed")
+    run.finish(TEST, "failed")
+    assert deployment_of(acme, run)["status"] == "failed"
+    assert "blocked an earlier job failed production" in reviewer.get(url_of(Deployment, status="failed")).text
+    assert "✕ failed staging" in reviewer.get(url_of(Deployment)).text
+    assert "production ⊘ blocked" in reviewer.get(url_of(Run.objects.get())).text
+    said = reviewer.get(page_of(run)).text
+    assert f"⊘ blocked It never began. Blocked until {TEST} is retried and succeeds." in said
+    run.finish(TEST)
+    run.finish(SHIP, "failed")
+    deployment_of(acme, run)
+    assert f"✕ failed {SHIP} failed." in reviewer.get(page_of(run)).text
+
+
+def test_a_component_that_is_live_from_a_failed_deployment_says_why(acme, reviewer):
+    run = deploy(acme.state, {SHIP: [], WEB: []})
+    run.finish(SHIP)
+    run.finish(WEB, "failed")
+    api, web = reviewer.get(url_of(Component, project=acme.project.id)).text.split(" web ")
+    assert ("its own jobs passed, in a deployment that failed" in api, "own jobs" in web) == (True, False)
+    assert "Live all the same: api. A component is live once all its own jobs" in reviewer.get(page_of(run)).text

@@ -13,16 +13,15 @@ from state.deployments import approvals, rules
 from state.deployments.models import UNDER_WAY, Decision, Deployment, Status
 from state.environments.admin import queue, showing
 from state.environments.admin.deciding import Standing
-from state.runs.admin import gating, log_viewer, origins
+from state.runs.admin import gating, log_viewer, origins, reasons
 from state.runs.gate import jobs_in
 from state.runs.models import Job
-from state.runs.outline import word_for
+from state.runs.outline import Outline, word_for
 from state.runs.rules import CLAIMED, QUEUED, RETRYABLE
 
 LISTED_COMPONENTS, LISTED_JOBS, LISTED_LOGS, LISTED_COMPARISONS, LISTED_APPROVERS = 50, 10, 5, 3, 10
 _ENDINGS: dict[str, str] = {
     Status.SUCCEEDED: "All its jobs have succeeded.",
-    Status.FAILED: "One of its jobs has failed, or one that they depend on.",
     Status.SUPERSEDED: "A later run deployed first, so the rest of this one never will.",
     Status.CANCELED: "Its run was canceled.",
     Status.IDLE: "No runner has worked on its run for an hour.",
@@ -68,8 +67,8 @@ class ApprovalPage:
         why_not = standing.objection() if standing.lacking and not standing.has_approved else ""
         sentences = self._state()
         values = {
-            "tone": cells.look(deployment.status)[0],
-            "status": cells.status(deployment.status),
+            "tone": cells.look(deployment.word)[0],
+            "status": cells.status(deployment.word),
             "sentences": sentences,
             "aside": "You have approved it." if standing.lacking and standing.has_approved else why_not,
             "cautions": self._cautions(sentences) if standing.is_open else [],
@@ -82,12 +81,28 @@ class ApprovalPage:
         deployment, protection = self.deployment, self.protection
         if rejection := next((each for each in self.decisions if each.kind == Decision.Kind.REJECTED), None):
             return [f"{rejection.actor_name} rejected it{f': {rejection.comment}' if rejection.comment else '.'}"]
+        if deployment.status == Status.FAILED:
+            return [cells.joined([deployment.is_blocked and "It never began.", self._cause()], " "), *self._survivors()]
         if deployment.status not in UNDER_WAY:
             return [_ENDINGS.get(deployment.status, "")]
         if protection and deployment.status == Status.AWAITING_APPROVAL and self.standing.lacking:
             lacking = cells.counted(self.standing.lacking, "approval")
             return [f"Waits for {lacking}, from {gating.approvers_of(protection)}."]
         return queue.waits_of(deployment, self.jobs) or [f"Its jobs: {_tally(self.jobs)}."]
+
+    def _cause(self) -> Any:
+        if failed := [job for job in self.jobs if job.status in RETRYABLE]:
+            more = " and more" * (len(failed) > showing.NAMED)
+            return format_html("{}{} failed.", cells.joined(map(cells.link, failed[: showing.NAMED])), more)
+        outline = Outline(self.deployment.run_key)
+        nodes = (outline.nodes[job.name] for job in self.jobs if job.name in outline.nodes)
+        if blocked := next(filter(outline.failures_above, nodes), None):
+            return reasons.reason(outline, blocked)
+        return "A job of its run failed."
+
+    def _survivors(self) -> list[str]:
+        live = [name for name, each in self.components.items() if each.live == self.deployment]
+        return [f"Live all the same: {showing.named(live)}. {showing.WHAT_IS_LIVE}"] * bool(live)
 
     def _cautions(self, said: list[Any]) -> list[Any]:
         """What someone in a hurry should not miss."""

@@ -51,7 +51,7 @@ class DeploymentAdmin(TenantAdmin[Deployment]):
     list_filter = (
         OrganizationFilter,
         ProjectFilter,
-        filter_by("status", Status.choices),
+        filter_by("status", (dict(Status.choices) | {Status.FAILED: "Failed or blocked"}).items()),
         EnvironmentFilter,
         ComponentFilter,
     )
@@ -116,7 +116,8 @@ class DeploymentAdmin(TenantAdmin[Deployment]):
 
     @admin.display(description="Status")
     def standing(self, deployment: Deployment) -> Any:
-        return cells.status(deployment.status)
+        why = deployment.is_blocked and cells.subtle("an earlier job failed")
+        return cells.lines([cells.status(deployment.word), why])
 
     @admin.display(description="Environment")
     def to(self, deployment: Deployment) -> str:

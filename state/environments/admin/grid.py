@@ -77,7 +77,7 @@ class Grid:
     def _cell(self, slug: str, name: str) -> dict[str, Any]:
         component, coming = self.components.get((slug, name)), self.coming.get((slug, name))
         live = component and component.live
-        marks = [showing.failure(component), live and self._behind(live, name)]
+        marks = [showing.survival(component), showing.failure(component), live and self._behind(live, name)]
         if coming and coming != live:
             word = "deploying" if coming.status == Status.RUNNING else coming.get_status_display().lower()
             marks.append(

@@ -18,6 +18,7 @@ MENU_ENTRY = menu.Entry(5, "Environments", "rocket_launch")
 READ = "state.run.read"
 NO_COMPONENT = "(no component)"
 NAMED = 3
+WHAT_IS_LIVE = "A component is live once all its own jobs in the environment have succeeded."
 
 
 def visible_deployments(request: HttpRequest) -> QuerySet[Deployment]:
@@ -77,6 +78,12 @@ def failure(component: Component | None) -> Any:
     if not (component and component.failed_since):
         return None
     return cells.status("failed", "a later deploy failed" if component.live_id else "its deploy failed")
+
+
+def survival(component: Component | None) -> Any:
+    if not (component and component.live and component.live.status == Status.FAILED):
+        return None
+    return cells.subtle("its own jobs passed, in a deployment that failed")
 
 
 def marks(protection: Protection | None) -> list[Any]:

@@ -67,7 +67,7 @@ def can_be_retried(run: Run) -> list[str]:
 
 
 def link_to(deployment: Deployment) -> Any:
-    return cells.joined([cells.link(deployment, deployment.environment), cells.status(deployment.status)], " ")
+    return cells.joined([cells.link(deployment, deployment.environment), cells.status(deployment.word)], " ")
 
 
 def deployment_of(job: Job) -> Any:
