@@ -98,3 +98,14 @@ def test_every_colour_can_be_read_in_both_themes(page, run):
     for theme in ("light", "dark"):
         page.evaluate("theme => document.documentElement.className = theme", theme)
         assert log.evaluate(LOWEST_CONTRAST) >= 4.5, theme
+
+
+def test_a_match_below_the_windows_edge_is_brought_into_view(page, run):
+    run.append("build", "fine\n" * 60 + "timed out\n")
+    run.complete("build", outcome="failed", errorText="exit status 1\n" * 4)
+    page.set_viewport_size({"width": 1360, "height": 900})
+    log = opened(page)
+    expect(log).to_contain_text("timed out")
+    page.get_by_label("Search the log").fill("timed out")
+    expect(log.locator("mark")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_label("Search the log")).to_be_in_viewport()

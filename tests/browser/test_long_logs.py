@@ -100,6 +100,10 @@ def test_steps_fold_and_links_lead_to_lines(page, long):
     expect(steps.first).to_be_in_viewport()
     opened(page, "#end", attempt=1)
     expect_seen(log, LINES)
+    page.get_by_role("button", name="Fold all", exact=True).click()
+    expect(log.get_by_role("button", expanded=False)).to_have_count(3)
+    page.get_by_role("button", name="Unfold all").click()
+    expect_seen(log, 10)
 
 
 def test_a_search_covers_folded_steps_and_what_arrives_later(page, long):
@@ -191,7 +195,6 @@ def test_a_line_of_megabytes_is_searched_and_drawn_in_part(page, run):
     log = opened(page)
     expect(log).to_contain_text("the end")
     page.get_by_label("Search the log").fill("needle")
-    log.scroll_into_view_if_needed()
     expect(log.locator("mark")).to_be_in_viewport()
     assert len(log.text_content()) <= 60_000
 

@@ -8,8 +8,7 @@ export function foldEarlierSteps(outline) {
 }
 
 export function allowFolding({ root, box, outline, view }) {
-    const [all, current] = ["[data-fold]", "[data-step]"].map((selector) => root.querySelector(selector));
-    const isAnyFolded = () => outline.steps.some((step) => step.isFolded);
+    const [buttons, current] = [root.querySelectorAll("[data-fold]"), root.querySelector("[data-step]")];
 
     box.addEventListener("click", async ({ target }) => {
         const button = target.closest("button");
@@ -19,13 +18,14 @@ export function allowFolding({ root, box, outline, view }) {
         await view.toPlace(step.start, button.parentElement.offsetTop - box.scrollTop);
         box.querySelector(`[data-start="${step.start}"]`)?.focus({ preventScroll: true });
     });
-    all.addEventListener("click", () => {
-        outline.fold(outline.steps, !isAnyFolded());
-        view.toPlace(0);
-    });
+    for (const button of buttons) {
+        button.addEventListener("click", () => {
+            outline.fold(outline.steps, button.dataset.fold === "all");
+            view.toPlace(0);
+        });
+    }
     view.addEventListener("drawn", () => {
-        all.hidden = !outline.steps.length;
-        all.textContent = isAnyFolded() ? "Unfold all" : "Fold all";
+        for (const button of buttons) button.hidden = !outline.steps.length;
         const row = view.sheet.excerpt?.row(view.sheet.top.number);
         const step = row && !row.step && outline.steps.findLast(({ line }) => line <= row.line);
         current.textContent = step ? `In ${step.name}` : "";
