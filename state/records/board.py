@@ -1,11 +1,11 @@
 """Who holds which claim, as agent-coord would judge from the fields that it writes. Other records are passed over."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from orunbase.core import clock
@@ -15,6 +15,7 @@ from state.records.models import Record
 ROWS_PER_FETCH = 100
 MAX_TEXT_LENGTH = 512
 STALE_SPANS = 4
+NOTES_READ = 500
 
 WORKING = "in_progress"
 # After one of these an agent sends no more heartbeats, so its silence is no failure.
@@ -60,8 +61,15 @@ class Claim(NamedTuple):
     holder: Name
     repo: str
     target: str
+    branch: str
+    pull_request: str
     is_held: bool
     updated_at: datetime
+
+
+class Note(NamedTuple):
+    at: datetime
+    message: str
 
 
 class Board(NamedTuple):
@@ -84,17 +92,36 @@ def read(records: QuerySet[Record]) -> Board:
     return Board(agents, list(_claims(records, agents, now)))
 
 
+def last_notes(records: QuerySet[Record], agents: Collection[Agent]) -> dict[Name, Note]:
+    """The last message of each, among the events of its batch."""
+    folders = {each.name: f"events/{each.batch}/" for each in agents if each.batch}
+    if not folders:
+        return {}
+    places = {(name.organization_id, folder) for name, folder in folders.items()}
+    within = Q(*(Q(organization=key) & starts_with("path", folder) for key, folder in places), _connector=Q.OR)
+    events = records.filter(within, data__contains='"message"').order_by("-updated_at")
+    found = [
+        (Note(_moment(data.get("at")) or row.updated_at, message), name)
+        for row, name, data in _parsed(events[:NOTES_READ])
+        if (message := _text(data.get("message"))) and name in folders and row.path.startswith(folders[name])
+    ]
+    return {name: note for note, name in sorted(found)}
+
+
 def _text(value: Any) -> str:
     """Text that a page and its links can hold."""
     text = str(value)[:MAX_TEXT_LENGTH] if isinstance(value, str | int) else ""
     return text.encode(errors="replace").decode().replace("\0", "").strip()
 
 
-def _objects(records: QuerySet[Record], folder: str) -> Iterator[tuple[Any, Name, dict[str, Any]]]:
+def _in_folder(records: QuerySet[Record], folder: str) -> QuerySet[Record]:
+    return records.filter(starts_with("path", folder)).order_by("organization_id", "path")
+
+
+def _parsed(rows: QuerySet[Record]) -> Iterator[tuple[Any, Name, dict[str, Any]]]:
     """The row, the agent and the data of each record that names an agent."""
-    rows = records.filter(starts_with("path", folder)).order_by("organization_id", "path").prefetch_related(None)
     columns = ("id", "organization_id", "path", "updated_at", "data")
-    for row in rows.values_list(*columns, named=True).iterator(ROWS_PER_FETCH):
+    for row in rows.prefetch_related(None).values_list(*columns, named=True).iterator(ROWS_PER_FETCH):
         try:
             data = json.loads(row.data)
         except (RecursionError, ValueError):  # valid, but too deep or with too long a number for Python
@@ -127,7 +154,7 @@ def _status(reported: Any) -> str:
 def _agents(records: QuerySet[Record], now: datetime) -> list[Agent]:
     """Oldest first, so that the last word of an agent with two records counts."""
     found = []
-    for row, name, data in _objects(records, "heartbeats/"):
+    for row, name, data in _parsed(_in_folder(records, "heartbeats/")):
         seen_at = _moment(data.get("updated_at"))
         liveness = _liveness(seen_at, _moment(data.get("expires_at")), now)
         work = (_text(data.get(field)) for field in ("phase", "repo", "target", "branch", "pr_url", "batch_id"))
@@ -145,9 +172,10 @@ def _is_held(holder: Agent | None, expires_at: datetime | None, now: datetime) -
 
 
 def _claims(records: QuerySet[Record], agents: dict[Name, Agent], now: datetime) -> Iterator[Claim]:
-    for row, holder, data in _objects(records.filter(data__contains='"status":"active"'), "claims/"):
+    for row, holder, data in _parsed(_in_folder(records, "claims/").filter(data__contains='"status":"active"')):
         if data.get("status") == "active":
             repo, _, target = row.path.removeprefix("claims/").removesuffix(".json").rpartition("/")
             is_held = _is_held(agents.get(holder), _moment(data.get("expires_at")), now)
             repo, target = _text(data.get("repo")) or repo, _text(data.get("target")) or target
-            yield Claim(row.id, row.path, holder, repo, target, is_held, row.updated_at)
+            branch, pull_request = _text(data.get("branch")), _text(data.get("pr_url"))
+            yield Claim(row.id, row.path, holder, repo, target, branch, pull_request, is_held, row.updated_at)

@@ -10,11 +10,11 @@ from orunbase.accounts.models import Organization
 from orunbase.ui import cells
 from orunbase.ui.sections import Drawn, Section, Table
 from state.records import board
-from state.records.board import Agent, Claim, Name, heartbeat_of
+from state.records.board import Agent, Claim, Name, Note, heartbeat_of
 from state.records.board_query import BoardQuery
 from state.records.models import Record
 
-MAX_SHOWN_LENGTH = 40
+MAX_SHOWN_LENGTH, MAX_NOTE_LENGTH = 40, 200
 MAX_OPTIONS = 100
 # The console's status that each looks like. Any other calls for a person's eye.
 _LOOKS = {
@@ -40,10 +40,20 @@ def _status(agent: Agent | None) -> Any:
     return agent and cells.joined([agent.status and _mark(agent.status), _aside(agent.phase)], " ")
 
 
-def _work(agent: Agent) -> Any:
-    link = agent.pull_request.startswith(("https://", "http://")) and cells.anchor(agent.pull_request, "pull request")
-    target = [board.work_name(agent), link]
-    return cells.lines([any(target) and cells.joined(target, " · "), _aside(agent.branch)])
+def _note(note: Note | None) -> Any:
+    return note and cells.joined(
+        [f"“{cells.clipped(note.message, MAX_NOTE_LENGTH)}”", cells.subtle(cells.when(note.at))], " "
+    )
+
+
+def _work(of: Agent | Claim) -> Any:
+    link = of.pull_request.startswith(("https://", "http://")) and cells.anchor(of.pull_request, "pull request")
+    target = [board.work_name(of), link]
+    return cells.lines([any(target) and cells.joined(target, " · "), _aside(of.branch)])
+
+
+def _record(of: Agent | Claim) -> Any:
+    return cells.link(Record(pk=of.record_id), "JSON")
 
 
 def _count(claims: list[Claim]) -> str:
@@ -51,11 +61,14 @@ def _count(claims: list[Claim]) -> str:
     return f"{held:,}" + f", and {len(claims) - held:,} expired" * (held < len(claims))
 
 
+def _wants_a_person(agent: Agent) -> bool:
+    return _LOOKS.get(agent.status or board.WORKING) in (None, "failed")
+
+
 def _agent_order(agent: Agent) -> list[str]:
     """Those that want a person come first, and the gone last. A heartbeat alone moves nobody to another page."""
     is_gone = heartbeat_of(agent) in ("ended", "dead")
-    is_busy = _LOOKS.get(agent.status or board.WORKING) in ("running", "pending")
-    return ["2" if is_gone else "1" if is_busy else "0", agent.name.organization_id, agent.path]
+    return ["2" if is_gone else "0" if _wants_a_person(agent) else "1", agent.name.organization_id, agent.path]
 
 
 def _claim_order(claim: Claim) -> list[str]:
@@ -66,7 +79,8 @@ class BoardPage:
     def __init__(self, query: BoardQuery, records: QuerySet[Record], organizations: Iterable[Organization]) -> None:
         self.query, self.organizations = query, {each.id: each for each in organizations}
         within = query.chosen.get("organization")
-        self.agents, self.claims = board.read(records.filter(organization=within) if within else records)
+        self.records = records.filter(organization=within) if within else records
+        self.agents, self.claims = board.read(self.records)
 
     def menus(self) -> list[dict[str, Any]]:
         """Each offers the values that exist."""
@@ -106,33 +120,36 @@ class BoardPage:
             return self.query.keeps(agent, {agent.repo, *(each.repo for each in own)}, *map(board.work_name, own))
 
         shown, paging = self.query.page("agents", list(filter(is_kept, self.agents.values())), _agent_order)
+        notes = board.last_notes(self.records, list(filter(_wants_a_person, shown)))
         rows = [
             [
                 agent.name.organization_id,
-                cells.lines([cells.link(Record(pk=agent.record_id), agent.name.agent_id), _aside(agent.machine)]),
-                *(_status(agent), _work(agent), _count(claimed[agent.name])),
-                *(cells.status(heartbeat_of(agent)), agent.seen_at),
+                cells.lines([agent.name.agent_id, _aside(agent.machine)]),
+                cells.lines([_status(agent), _note(notes.get(agent.name))]),
+                *(_work(agent), _count(claimed[agent.name])),
+                *(cells.status(heartbeat_of(agent)), agent.seen_at, _record(agent)),
             ]
             for agent in shown
         ]
-        headings = ["Agent", "Status", "Works on", "Claims", "Heartbeat", "Last heard"]
+        headings = ["Agent", "Status", "Works on", "Claims", "Heartbeat", "Last heard", "Record"]
         return self._table("Agents", headings, rows, "No agent has sent a heartbeat.", **paging)
 
     def _claims(self) -> Table:
         holder = self.agents.get
 
         def is_kept(claim: Claim) -> bool:
-            return self.query.keeps(holder(claim.holder), {claim.repo}, board.work_name(claim), claim.holder.agent_id)
+            texts = board.work_name(claim), claim.branch, claim.holder.agent_id
+            return self.query.keeps(holder(claim.holder), {claim.repo}, *texts)
 
         shown, paging = self.query.page("claims", list(filter(is_kept, self.claims)), _claim_order)
         rows = [
             [
-                *(claim.holder.organization_id, claim.repo, cells.link(Record(pk=claim.record_id), claim.target)),
+                *(claim.holder.organization_id, _work(claim)),
                 cells.status("active", "held") if claim.is_held else cells.status("expired"),
                 *(claim.holder.agent_id, _status(holder(claim.holder))),
-                *(cells.status(heartbeat_of(holder(claim.holder))), claim.updated_at),
+                *(cells.status(heartbeat_of(holder(claim.holder))), claim.updated_at, _record(claim)),
             ]
             for claim in shown
         ]
-        headings = ["Repository", "Target", "Claim", "Agent", "Status", "Heartbeat", "Updated"]
+        headings = ["Target", "Claim", "Agent", "Status", "Heartbeat", "Updated", "Record"]
         return self._table("Active claims", headings, rows, "Nobody holds one.", **paging)

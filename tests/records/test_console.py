@@ -41,6 +41,10 @@ def tables(page):
         yield [dict(zip(rows[0], map(strip_tags, row), strict=True)) for row in rows[1:]]
 
 
+def number_of(row):
+    return row.get("Target", "").removeprefix("acme/shop#")
+
+
 def paths(page):
     return [row["Path"].replace(" / ", "/") for table in tables(page) for row in table]
 
@@ -100,7 +104,7 @@ def test_a_claim_is_held_for_as_long_as_the_client_refuses_another(agent, admin)
     for target, (holder, minutes, _) in enumerate(cases):
         claim(agent, target, holder, minutes)
     agents, claims = tables(admin.get(url_of(Record, "board")))
-    assert {int(row["Target"]): row["Claim"] for row in claims} == {n: case[2] for n, case in enumerate(cases)}
+    assert {int(number_of(row)): row["Claim"] for row in claims} == {n: case[2] for n, case in enumerate(cases)}
     counts = {row["Agent"]: row["Claims"] for row in agents}
     assert (counts["live"], counts["dead"], counts["garbled"]) == ("1", "0, and 1 expired", "1, and 1 expired")
 
@@ -135,6 +139,33 @@ def test_the_board_shows_what_an_agent_works_on(agent, admin):
     assert [admin.get(link).status for link in page.links if "status=" in link] == [200, 200]
 
 
+def test_a_claim_shows_its_own_branch_and_pull_request(agent, admin):
+    url = "https://github.com/acme/shop/pull/8"
+    ok(
+        agent.put(
+            "claims/acme/shop/7.json", {"agent_id": "ann", "status": "active", "branch": "fix-tax", "pr_url": url}
+        ),
+        201,
+    )
+    page = admin.get(url_of(Record, "board", q="fix-tax"))
+    assert ("acme/shop#7 · pull request fix-tax" in page.text, url in page.source) == (True, True)
+
+
+def test_an_agent_that_wants_a_person_shows_its_last_note(acme, rival, agent, admin):
+    Membership.objects.create(organization=rival.organization, user=admin.user, role="admin")
+    beat(agent, "ann", status="blocked", batch_id="b1")
+    for writer, path, name, age, message in [
+        (agent, "b1/b", "ann", 9, "Starting"),
+        (agent, "b1/a", "ann", 5, "Which <tax> rate?"),
+        (agent, "b1/c", "ann", 4, None),
+        (agent, "b1/d", "bob", 3, "Another agent's"),
+        (agent, "b10/e", "ann", 2, "Another batch's"),
+        (Agent(rival), "b1/f", "ann", 1, "Another organization's"),
+    ]:
+        ok(writer.put(f"events/{path}.json", {"agent_id": name, "at": in_minutes(-age), "message": message}), 201)
+    assert "! blocked “Which <tax> rate?” 5 min ago" in admin.get(url_of(Record, "board")).text
+
+
 def test_the_board_filters_agents_and_claims_alike(acme, rival, agent, admin):
     Membership.objects.create(organization=rival.organization, user=admin.user, role="admin")
     beat(agent, "ann", status="blocked", branch="Größe")
@@ -153,7 +184,7 @@ def test_the_board_filters_agents_and_claims_alike(acme, rival, agent, admin):
         ({"q": "nobody"}, set()),
     ]:
         page = admin.get(url_of(Record, "board", **filters))
-        assert {row.get("Target", row["Agent"]) for table in tables(page) for row in table} == wanted, filters
+        assert {number_of(row) or row["Agent"] for table in tables(page) for row in table} == wanted, filters
     assert (page.options["status"], page.options["heartbeat"]) == (["blocked", "in_progress"], ["live", "stale"])
 
 
@@ -170,7 +201,7 @@ def test_each_table_pages_by_itself_and_a_row_that_leaves_hides_no_other(agent, 
 
     def shown(page):
         agents, claims = tables(page)
-        return [f"{row['Agent']} {row['Claims']}" for row in agents], [row["Target"] for row in claims]
+        return [f"{row['Agent']} {row['Claims']}" for row in agents], list(map(number_of, claims))
 
     first = admin.get(url_of(Record, "board", repository="acme/shop"))
     assert (shown(first), "1 to 2 of 5." in first.text) == ((["ann 3", "cy 1"], ["1", "2"]), True)
