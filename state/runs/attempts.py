@@ -26,6 +26,11 @@ def latest(job: Job) -> Attempt:
     return Attempt(word_for(job.status, job.memoized), runner_id, job.started_at, job.finished_at, job.error_text)
 
 
+def last_failed(job: Job) -> int:
+    """Its number, of a job that has failed. The retry after it began an attempt, and so did each lease lost since."""
+    return job.attempt if job.status in rules.RETRYABLE else max(job.attempt - job.expiries - 1, 1)
+
+
 def earlier(job: Job, number: int) -> Attempt:
     """It was claimed, and then it failed or its lease expired."""
     rows = Event.objects.filter(run=job.run_id, body__contains=f'"jobId":{json_text(job.name)}')

@@ -5,6 +5,7 @@ import pytest
 from state.insights.admin import wording
 from state.runs import expiry
 from state.runs.models import Memo
+from tests.console.helpers import Person
 from tests.environments.helpers import APPLY, PLAN, Approver, deploy, pipeline, protect
 from tests.insights.helpers import count, outcomes
 from tests.objects.helpers import put_object
@@ -128,6 +129,22 @@ def test_flakes(acme, time, insights, counts_often):
     page = insights()
     assert page.headlines["Flakes"][:2] == ["3", "▲ worse, was 1"]
     assert page.table("flakiest-jobs") == [["e2e", "2", "3 of 5"], ["unit", "1", "1 of 2"]]
+
+
+def test_a_flaky_job_links_to_an_attempt_that_failed(acme, time, insights):
+    time.go_to(0)
+    time.work(one_job(acme, time, 5, "failed", "e2e", git={"commit": "a1"}), "e2e", 5)
+    lost = one_job(acme, time, 5, "failed", "lint", git={"commit": "a1"})
+    lost.claim("lint", retry=True)
+    time.wait(minutes=10)
+    expiry._expire(acme.project.id, lost.id, "lint", time.now)
+    time.work(lost, "lint", 5)
+    one_job(acme, time, 5, "succeeded", "unit", git={"commit": "a1"})
+    time.work(one_job(acme, time, 5, "failed", "unit", git={"commit": "a1"}), "unit", 5, "failed")
+    count()
+    links = [link for link in insights().page.links if "attempt=" in link]
+    viewer = Person(acme.member("viewer"))
+    assert ["Status ✕ failed" in viewer.get(link).text for link in links] == [True] * 3
 
 
 def test_another_projects_pass_on_the_commit_is_no_flake(acme, rival, time, insights):

@@ -13,6 +13,7 @@ from state.insights.admin import wording
 from state.insights.admin.wording import Compared
 from state.insights.deploys import EnvironmentFigures
 from state.insights.periods import Period
+from state.runs import attempts
 from state.runs.models import Job
 
 LISTED_JOBS = 8
@@ -24,18 +25,18 @@ def of_jobs(project: Project, period: Period) -> list[Table]:
     flakiest = flakes.flakiest(project.id, period, LISTED_JOBS)
     tries = job_totals.named(project.id, period, [each.name for each in flakiest])
     keys = [each.job_key for each in slowest] + [each.job_key for each in flakiest]
-    kept = set(Job.objects.filter(pk__in=keys, run__retired=False).values_list("pk", flat=True))
-
-    def link(name: str, key: int) -> Any:
-        return cells.link(Job(pk=key), name) if key in kept else name
+    kept = Job.objects.filter(run__retired=False).only("status", "attempt", "expiries").in_bulk(keys)
 
     def slow_row(job: job_totals.JobFigures) -> list[Any]:
         mean = Compared(wording.TIME, job.mean, earlier[job.name].mean if job.name in earlier else None)
-        return [link(job.name, job.job_key), mean.cell(), job.passes, wording.time(job.worked)]
+        link = (case := kept.get(job.job_key)) and cells.link(case, job.name)
+        return [link or job.name, mean.cell(), job.passes, wording.time(job.worked)]
 
     def flaky_row(job: flakes.Flaky) -> list[Any]:
         its = tries[job.name]
-        return [link(job.name, job.job_key), job.flakes, f"{its.failures:,} of {its.passes + its.failures:,}"]
+        case = kept.get(job.job_key)
+        link = case and cells.anchor(cells.url_of(case, attempt=attempts.last_failed(case)), job.name)
+        return [link or job.name, job.flakes, f"{its.failures:,} of {its.passes + its.failures:,}"]
 
     slow_rows, flaky_rows = list(map(slow_row, slowest)), list(map(flaky_row, flakiest))
     no_flake = "No job has both failed and passed on one commit."
