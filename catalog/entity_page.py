@@ -66,13 +66,13 @@ def _outgoing(access: Access, entity: Entity) -> Table:
         for each in relations
     ]
     note = f"The first {len(rows)} of {len(entity.relations):,}." * (len(entity.relations) > LISTED_RELATIONS)
-    return Table("Points to", ["Relation", "Entity"], rows, "Nothing.", note=note, half=True)
+    return Table("Its relations", ["Relation", "Entity"], rows, "Nothing.", note=note, half=True)
 
 
 def _incoming(relations: list[Relation]) -> Table:
     rows = [[_named(each.source), each.type] for each in relations]
     note = f"The first {LISTED_RELATIONS}." * (len(rows) > LISTED_RELATIONS)
-    return Table("Pointed to by", ["Entity", "Relation"], rows[:LISTED_RELATIONS], "Nothing.", note=note, half=True)
+    return Table("Relations to it", ["Entity", "Relation"], rows[:LISTED_RELATIONS], "Nothing.", note=note, half=True)
 
 
 def _url_of(doc: Doc) -> str:

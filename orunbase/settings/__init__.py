@@ -130,6 +130,7 @@ SPECTACULAR_SETTINGS = {
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,
     "COMPONENT_SPLIT_PATCH": False,
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
     "APPEND_COMPONENTS": {"securitySchemes": {name: {"type": "http", "scheme": name} for name in ("bearer", "basic")}},
     "PREPROCESSING_HOOKS": ["orunbase.server.openapi.describable"],
     "POSTPROCESSING_HOOKS": [],

@@ -19,6 +19,10 @@ from state.secrets import managing, rotation, uses, wording
 from state.secrets.models import RungKind, Secret, SecretQuerySet
 from state.secrets.rungs import Rung
 
+RUNG_HINT = (
+    "A rung is the level where a secret is set. "
+    "An environment's value wins over its project's, and that over the organization's, unless that one is locked."
+)
 LISTED_VERSIONS = 100
 
 
@@ -46,7 +50,7 @@ class SetSecret(Operation[Secret]):
     label, action = "Set a secret", managing.WRITE
     aliases = {"secretKey": "key"}
 
-    rung = PlaceField(help_text="An environment's value wins over its project's, and that over the organization's.")
+    rung = PlaceField(help_text=RUNG_HINT)
     key = forms.CharField(widget=forms.TextInput({"placeholder": "DATABASE_URL", "spellcheck": "false"}))
     value = ValueField()
     locked = forms.BooleanField(required=False, help_text="It overrides every narrower one. For an organization only.")
@@ -182,6 +186,9 @@ class SecretAdmin(TenantAdmin[Secret]):
         locks = Secret.objects.locks().filter(place=OuterRef("organization"), key=OuterRef("key"))
         return secrets.annotate(lock_id=Subquery(locks.exclude(pk=OuterRef("pk")).values("pk")))
 
+    def note(self, request: HttpRequest) -> str:
+        return RUNG_HINT
+
     def home_notices(self, request: HttpRequest) -> list[tuple[str, Any]]:
         count = Visitor.of(request).narrow(Secret.objects.filter(rotation.OVERDUE), managing.WRITE).count()
         link = cells.anchor(cells.url_of(Secret, rotation="overdue"), cells.counted(count, "secret"))
@@ -224,7 +231,7 @@ class SecretAdmin(TenantAdmin[Secret]):
         versions = row.versions.filter(number__lte=top).order_by("-number")[:LISTED_VERSIONS]
         rows = versions.values_list("number", "creator_name", "created_at")
         return [
-            Facts("", facts | {"Changed": self.changed(row), "Last used": self.last_used(row)}),
+            Facts("", facts | {"Changed": self.changed(row), "Last used": self.last_used(row)}, note=RUNG_HINT),
             uses.table(request, row, access),
             Table("Versions", ["Version", "By", "Set"], rows, buttons=buttons),
         ]

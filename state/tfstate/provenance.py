@@ -70,7 +70,14 @@ class Holder:
 
     def facts(self) -> dict[str, Any]:
         state, said = self.state, locks.holder_info(self.state)
-        held = {"Held by": state.locker_name, "Taken": state.locked_at, "Lock ID": cells.code(state.lock_id)}
+        run = self._mentions.run_of(self._mention)
+        # A workflow's own name is only its repository's.
+        person = (
+            origins.person(run) if run and run.pipeline and state.locker_name == run.creator_name else state.locker_name
+        )
+        holder = cells.lines([self._mentions.job(self._mention), person])
+        held = {"Held by": holder, "Taken": state.locked_at, "Lock ID": cells.code(state.lock_id)}
         held |= {"Run": self._mentions.run(self._mention)} if state.lock_run_id else {}
-        claims = {"Who, as it says": said.who, "Operation": said.operation, "Info": said.info}
+        operation = str(said.operation or "").removeprefix("OperationType").lower()
+        claims = {"Terraform's user and host": said.who, "Operation": operation, "Info": said.info}
         return held | {label: cells.clipped(str(value), 300) for label, value in claims.items() if value}

@@ -142,7 +142,7 @@ def test_relations_name_the_project_of_each_namesake(acme, viewer, mill):
     uses = component("api", relations=[{"type": "dependsOn", "to": "default/shop/db"}])
     publish(acme.state, snapshot(uses, component("db")))
     publish(mill, snapshot(uses), environment="dev")
-    incoming = viewer.get(url_of(Entity.objects.get(name="db"))).text.partition("Pointed to by")[2]
+    incoming = viewer.get(url_of(Entity.objects.get(name="db"))).text.partition("Relations to it")[2]
     assert "api Component in bakery dependsOn" in incoming
     assert "api Component in mill / dev dependsOn" in incoming
     assert "db Component in bakery" in viewer.get(url_of(Entity.objects.get(environment="dev"))).text

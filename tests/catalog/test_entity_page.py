@@ -64,7 +64,7 @@ def test_a_component_shows_what_is_live_its_runs_and_its_states(acme, page):
         url_of(State.objects.get(component="api"))
     ]
     for group, commits in (("shop", "bea"), ("staging", "b")):
-        assert "".join(re.findall(r"([a-e])\1{6}", between(page(group), "Deployed", "Points to"))) == commits
+        assert "".join(re.findall(r"([a-e])\1{6}", between(page(group), "Deployed", "Its relations"))) == commits
 
 
 def test_only_the_latest_runs_are_searched(acme, page, monkeypatch):

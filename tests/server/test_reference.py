@@ -83,3 +83,8 @@ def test_it_says_where_a_token_comes_from(acme, client):
     assert [url_of(Token, "add") in each.get("/api").links for each in (admin, viewer)] == [True, False]
     public = client.get("/api").text
     assert ("orunbase token create" in public, "bakery" in public) == (True, False)
+
+
+def test_choices_are_listed_once(client):
+    shown = client.get("/api?route=Runs_list").text
+    assert ("pending" in shown, "* `pending`" in shown, "* <code>pending" in shown) == (True, False, False)

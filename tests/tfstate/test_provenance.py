@@ -64,3 +64,11 @@ def test_a_lock_taken_by_hand_is_never_called_dead(backend, text):
     ok(backend.lock("a"))
     State.objects.update(locked_at=clock.now() - timedelta(days=3))
     assert ("outside any known job" in text(), "dead" in text()) == (True, False)
+
+
+def test_a_lock_names_its_job_and_person_in_plain_words(acme, text):
+    token = pipeline_token(acme)
+    holding(acme, APPLY, token=token)
+    ok(Backend(acme, token).lock("a"))
+    assert f"Held by {APPLY} baker in CI" in text()
+    assert "Terraform's user and host runner@ci Operation apply" in text()

@@ -60,7 +60,7 @@ def _deployed(entity: Entity, names: list[str]) -> Table:
         return {
             "Environment": cells.joined([cells.link(environments[slug]), *showing.marks(protections.get(slug))], " "),
             **({} if entity.kind == COMPONENT else {"Component": component.name}),
-            "Live": cells.joined([revision, showing.failure(component)], " "),
+            "Live": cells.joined([revision, showing.survival(deployment), showing.failure(component)], " "),
             "Since": component.live_since,
             "By": deployment and showing.starter(deployment),
         }

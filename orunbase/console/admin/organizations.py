@@ -189,7 +189,7 @@ class OrganizationAdmin(TenantAdmin[Organization]):
         return [
             Facts(
                 "",
-                facts | {"A sign-in": rules_in_words(row), "Created": row.created_at},
+                facts | {"Sign-in rules": rules_in_words(row), "Created": row.created_at},
             ),
             retention.facts(row),
             *quotas.sections(row, access),

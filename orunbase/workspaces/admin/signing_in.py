@@ -23,13 +23,12 @@ def factors_in_words(user: User) -> str:
 
 def rules_in_words(organization: Organization) -> Any:
     hours, minutes = organization.max_sign_in_hours, organization.recent_sign_in_minutes
-    return cells.lines(
-        [
-            organization.requires_factor and "Needs a second factor",
-            hours and f"Lasts {cells.counted(hours, 'hour')}",
-            minutes and f"Is recent for {minutes} minutes",
-        ]
-    )
+    said = [
+        organization.requires_factor and "Needs a second factor",
+        hours and f"Lasts {cells.counted(hours, 'hour')}",
+        minutes and f"Is recent for {minutes} minutes",
+    ]
+    return cells.lines(said) if any(said) else "None"
 
 
 class ChangeSignInRules(Operation[Organization]):

@@ -76,8 +76,8 @@ class Grid:
 
     def _cell(self, slug: str, name: str) -> dict[str, Any]:
         component, coming = self.components.get((slug, name)), self.coming.get((slug, name))
-        live = component and component.live
-        marks = [showing.survival(component), showing.failure(component), live and self._behind(live, name)]
+        live = component.live if component else None
+        marks = [showing.survival(live), showing.failure(component), live and self._behind(live, name)]
         if coming and coming != live:
             word = "deploying" if coming.status == Status.RUNNING else coming.get_status_display().lower()
             marks.append(

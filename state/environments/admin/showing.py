@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
+from links.providers import pull_request_of
 from orunbase.core import clock
 from orunbase.ui import cells, menu
 from orunbase.ui.lists import AFTER
@@ -30,7 +31,8 @@ def visible_deployments(request: HttpRequest) -> QuerySet[Deployment]:
 
 
 def branch(deployment: Deployment) -> str:
-    return cells.clipped(branch_of(deployment.git_ref), 60)
+    number = pull_request_of(deployment.git_ref)
+    return f"PR #{number}" if number else cells.clipped(branch_of(deployment.git_ref), 60)
 
 
 def revision(deployment: Deployment, *, is_link: bool = True) -> Any:
@@ -80,8 +82,8 @@ def failure(component: Component | None) -> Any:
     return cells.status("failed", "a later deploy failed" if component.live_id else "its deploy failed")
 
 
-def survival(component: Component | None) -> Any:
-    if not (component and component.live and component.live.status == Status.FAILED):
+def survival(live: Deployment | None) -> Any:
+    if not (live and live.status == Status.FAILED):
         return None
     return cells.subtle("its own jobs passed, in a deployment that failed")
 
