@@ -1,8 +1,11 @@
 """What became of each attempt at a job. Its row holds only the latest, so earlier ones are read from the events."""
 
 import json
+from collections import defaultdict
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import Q
 
 from orunbase.core.jsontext import json_text
 from state.runs import rules
@@ -31,14 +34,28 @@ def last_failed(job: Job) -> int:
     return job.attempt if job.status in rules.RETRYABLE else max(job.attempt - job.expiries - 1, 1)
 
 
-def earlier(job: Job, number: int) -> Attempt:
+def _ended(claim: dict[str, Any], end: dict[str, Any]) -> Attempt:
     """It was claimed, and then it failed or its lease expired."""
-    rows = Event.objects.filter(run=job.run_id, body__contains=f'"jobId":{json_text(job.name)}')
-    rows = rows.exclude(body__contains='"kind":"state.job.lease_renewed"').order_by("seq")
-    events = map(json.loads, rows.values_list("body", flat=True))
-    # SQLite's match ignores case, so the job id is checked again.
-    claim, end = (each for each in events if each["jobId"] == job.name and each["payload"].get("leaseEpoch") == number)
     told = end["payload"]
     word = {None: EXPIRED, "timed_out": rules.TIMED_OUT}.get(told.get("reason"), rules.FAILED)
     started_at, finished_at = (datetime.fromisoformat(each["at"]) for each in (claim, end))
     return Attempt(word, told["runnerId"], started_at, finished_at, told.get("errorText") or "")
+
+
+def before(run: int, numbers: dict[str, int], after_seq: int = 0) -> dict[tuple[str, int], Attempt]:
+    """By job id and number, the attempts that came before each job's given one."""
+    if not numbers:
+        return {}
+    of_them = Q(*(Q(body__contains=f'"jobId":{json_text(name)}') for name in numbers), _connector=Q.OR)
+    rows = Event.objects.filter(of_them, run=run, seq__gt=after_seq)
+    rows = rows.exclude(body__contains='"kind":"state.job.lease_renewed"').order_by("seq")
+    found = defaultdict(list)
+    for event in map(json.loads, rows.values_list("body", flat=True)):
+        # SQLite's match ignores case, so the job id is checked again.
+        if 0 < (number := event["payload"].get("leaseEpoch") or 0) < numbers.get(event["jobId"], 0):
+            found[event["jobId"], number].append(event)
+    return {key: _ended(*events) for key, events in found.items() if len(events) == 2}
+
+
+def earlier(job: Job, number: int) -> Attempt:
+    return before(job.run_id, {job.name: number + 1})[job.name, number]

@@ -74,6 +74,13 @@ def test_a_phone_cuts_off_no_column(page, live):
         assert max(ends) <= accessibility.PHONE["width"]
 
 
+def test_a_long_graph_runs_down_the_page(page, live):
+    start_run(live.state, {f"step{n}": [f"step{n - 1}"] * bool(n) for n in range(12)})
+    page.goto(url_of(Run.objects.get()))
+    page.locator(".ob-graph a").last.wait_for()
+    assert page.locator(".ob-graph").evaluate("box => box.scrollWidth - box.clientWidth") == 0
+
+
 @pytest.mark.slow
 def test_one_page_of_every_kind(page, live):
     apart(seed_everything, live)

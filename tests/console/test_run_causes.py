@@ -83,7 +83,7 @@ def test_it_says_whether_the_job_passed_on_the_same_commit(acme, owner):
     ran(Tenant("other", "shop").state, "succeeded")
     ran(pipeline(acme, "refs/heads/fix", sha="c" * 40), "succeeded")
     first = ran(acme.state, "failed")
-    assert cause(owner, first).text.endswith("On this commit It has not passed: no other run has finished it.")
+    assert "On this commit No other run ran this job to its end." in cause(owner, first).text
     second = ran(acme.state, "failed")
     assert ("and also failed" in cause(owner, second).text, cited(cause(owner, second))) == (True, [first.id])
     passed = ran(acme.state, "succeeded")
@@ -149,6 +149,7 @@ def test_an_admin_is_offered_claim_wait(acme, owner):
     assert ("An admin can end that" in page.text, url in page.links, builder.post(url).status) == (True, False, 403)
     assert Person(Tenant("other", "shop").member("owner")).post(url).status == 404
     assert url in owner.get(url_of(run)).links
+    assert re.search("What you gain .* What you risk .* 30 minutes", owner.get(url).text)
     page = owner.post(url)
     assert ("Claim wait is on now" in page.text, url in page.links) == (True, False)
     assert Project.objects.get(pk=acme.project.pk).claim_wait_seconds == 1800

@@ -37,6 +37,8 @@ def test_each_attempt_has_its_own_error_runner_and_end(acme, owner):
     assert ("Runner one" in first, errors[0] in first, errors[1] in first, "5 h" in first) == (True, True, False, False)
     assert ("Runner two" in second, "lease expired" in second, "Error" in second) == (True, True, False)
     assert ("Runner three" in third, errors[1] in third, "Took 5 h" in third) == (True, True, True)
+    bars = re.findall(r'title="(Attempt \d: \w+)', owner.get(url_of(Run.objects.get())).source)
+    assert sorted(bars) == ["Attempt 1: failed", "Attempt 1: running", "Attempt 2: expired", "Attempt 3: failed"]
     owner.get(url_of(job("a"), attempt=4), 404)
     run.claim("a", retry=True)
     logs = [owner.get(url_of(job("a"), "text", attempt=number)).response.json() for number in (1, 2, 3, 4)]

@@ -88,7 +88,7 @@ def _on_its_commit(job: Job, run: Run) -> list[tuple[str, Any]]:
     elif latest:
         text = format_html("It has not passed, and also failed {}.", _in_another_run(latest))
     else:
-        text = cells.prose("It has not passed: no other run has finished it.")
+        text = cells.prose("No other run ran this job to its end. Dry runs and uncommitted changes do not count.")
     return [("On this commit", text)]
 
 

@@ -1,8 +1,6 @@
-"""A run's graph and timeline."""
+"""A run's graph."""
 
-from datetime import timedelta
 from itertools import pairwise
-from typing import Any
 
 from orunbase.ui import cells
 from orunbase.ui.sections import Drawn
@@ -11,7 +9,7 @@ from state.runs.outline import Node, Outline
 
 # Past these, a layout takes a browser seconds and tells a reader nothing.
 MAX_NODES, MAX_NODES_OF_PART, MAX_EDGES = 150, 40, 400
-MAX_BARS = 40
+MAX_UNFOLDED = 12  # jobs
 
 
 def url_of(node: Node) -> str:
@@ -40,30 +38,6 @@ def graph(outline: Outline, critical: list[Node]) -> Drawn:
     if len(edges) > MAX_EDGES:
         notes.append(f"{MAX_EDGES} of {len(edges):,} dependencies are drawn.")
         edges = sorted(edges, key=lambda edge: not edge["critical"])[:MAX_EDGES]
-    values = {"graph": {"nodes": [_look(node) for node in nodes], "edges": edges}}
+    drawn = {"nodes": [_look(node) for node in nodes], "edges": edges}
+    values = {"graph": drawn, "is_folded": len(nodes) > MAX_UNFOLDED}
     return Drawn("Graph", "runs/graph.html", values, note=" ".join(notes))
-
-
-def timeline(outline: Outline, critical: list[Node]) -> Drawn:
-    on_path = {node.id for node in critical}
-    nodes = sorted(outline.started, key=lambda node: (node.id not in on_path, -outline.took(node)))[:MAX_BARS]
-    first = min(outline.span(node)[0] for node in outline.started)
-    length = max(outline.span(critical[-1])[1] - first, timedelta(milliseconds=1))
-    bars: list[dict[str, Any]] = [
-        {
-            **_look(node),
-            "left": f"{(outline.span(node)[0] - first) / length:.2%}",
-            "width": f"{outline.took(node) / length:.2%}",
-            "took": cells.duration(outline.took(node)),
-            "is_critical": node.id in on_path,
-        }
-        for node in sorted(nodes, key=outline.span)
-    ]
-    working = sum(map(outline.took, critical), timedelta())
-    note = (
-        f"◆ marks the critical path: {cells.counted(len(critical), 'job')}, which ran for "
-        f"{cells.duration(working)} of {cells.duration(length)}. The rest went to waiting or to earlier attempts."
-    )
-    if len(nodes) < len(outline.started):
-        note += f" These are the {MAX_BARS} that matter most of {len(outline.started):,} that started."
-    return Drawn("Timeline", "runs/timeline.html", {"bars": bars}, note=note)

@@ -11,7 +11,7 @@ from orunbase.accounts import projects
 from orunbase.accounts.access import Access
 from orunbase.ui import cells
 from orunbase.ui.operations import Operation
-from orunbase.ui.sections import Drawn, notices
+from orunbase.ui.sections import Drawn, Section, notices
 from state.runs import gate
 from state.runs.models import Run
 from state.runs.outline import Node, Outline
@@ -33,11 +33,23 @@ class TurnOnClaimWait(Operation[Run]):
 
     def explanation(self) -> str:
         return (
-            f"In {self.target.project.full_name}, the server then holds each waiting lane's claim, for up to "
-            f"{CLAIM_WAIT_SECONDS // 60} minutes, and grants it the moment its dependencies end. A proxy must wait "
-            "that long. A full stop of the server fails the held lanes, and a reload does not. "
-            "The project's Settings turn it off again."
+            f"In {self.target.project.full_name}, a runner that waits for another job asks again every 2 to 15 s. With "
+            "claim wait, the server keeps its request open and answers at once. The project's Settings turn it off."
         )
+
+    def sections(self) -> list[Section]:
+        gains = [
+            "Each job starts the moment its dependencies succeed, so runs end sooner.",
+            "Your pipelines and runners need no change.",
+        ]
+        risks = [
+            "If the server is stopped, the runners that are waiting fail, and must be run again. A reload is safe.",
+            f"A proxy in front of the server must let a request stay open for {CLAIM_WAIT_SECONDS // 60} minutes.",
+        ]
+        return [
+            Drawn(title, "console/sections/points.html", {"points": points}, half=True)
+            for title, points in (("What you gain", gains), ("What you risk", risks))
+        ]
 
     def perform(self) -> str:
         if not self.target.project.claim_wait_seconds:

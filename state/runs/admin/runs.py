@@ -13,7 +13,7 @@ from orunbase.ui.lists import OrganizationFilter, ProjectFilter, filter_by
 from orunbase.ui.operations import Operation
 from orunbase.ui.sections import Code, Facts, Section, Table, notices
 from orunbase.ui.site import number_in
-from state.runs import attempts, cancellation, idleness, reporting, rules, run_environments
+from state.runs import cancellation, idleness, reporting, rules, run_environments
 from state.runs.admin import (
     causes,
     commits,
@@ -26,12 +26,13 @@ from state.runs.admin import (
     people,
     polling,
     reasons,
+    timeline,
 )
 from state.runs.models import Job, Run, RunStatus, Source
 from state.runs.outline import Outline
 
 READ = "state.run.read"
-LISTED_JOBS, LISTED_RETRIES = 30, 10
+LISTED_RETRIES = 10
 IDLE_NOTE = cells.prose(
     "No runner has worked on this run for an hour or more, as when `--env` or `--component` leaves jobs out. "
     "It goes on if one comes back with the same `--exec-id`."
@@ -161,12 +162,10 @@ class RunAdmin(TenantAdmin[Run]):
             *(gating.notices_of(row) or notices([("wary", IDLE_NOTE)] * idleness.is_idle(row))),
             *causes.of(row, outline),
             self._facts(row, access),
-            *polling.notice(row, outline, critical, access),
-            *([drawings.graph(outline, critical)] if outline.nodes else []),
             *self._retries(row),
-            *([drawings.timeline(outline, critical)] if critical else []),
-            self._jobs(row, outline),
-            events.latest(row),
+            *polling.notice(row, outline, critical, access),
+            timeline.of(row, outline, critical),
+            *([drawings.graph(outline, critical)] if outline.nodes else []),
         ]
 
     def _facts(self, run: Any, access: Access) -> Facts:
@@ -194,27 +193,6 @@ class RunAdmin(TenantAdmin[Run]):
         commands = "\n".join(reasons.retry_command(name) for name in failed[:LISTED_RETRIES])
         more = " The other failed jobs have theirs on their pages." * (len(failed) > LISTED_RETRIES)
         return [Code("Retry what failed", commands, note=reasons.RETRY_NOTE + more)]
-
-    def _jobs(self, run: Run, outline: Outline) -> Table:
-        nodes = outline.by_urgency()[:LISTED_JOBS]
-        jobs = Job.objects.defer("deps").in_bulk([node.id for node in nodes])
-        at_the_gate = gating.reasons_of(run)
-        rows = [
-            [
-                reasons.link(node),
-                cells.status(node.word),
-                outline.took(node) if node.started_at else None,
-                jobs[node.id].attempt,
-                attempts.latest(jobs[node.id]).runner_id,
-                at_the_gate(jobs[node.id])
-                or reasons.reason(outline, node)
-                or cells.clipped(jobs[node.id].error_text, 200),
-            ]
-            for node in nodes
-        ]
-        everything = cells.button(cells.url_of(Job, run=run.pk), f"All {cells.counted(len(outline.nodes), 'job')}")
-        headings = ["Job", "Status", "Took", "Attempt", "Runner", "Why"]
-        return Table("Jobs", headings, rows, "The plan has no jobs.", buttons=[everything])
 
     @row_page
     def events(self, request: HttpRequest, run: Run, access: Access) -> HttpResponse:
