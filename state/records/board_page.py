@@ -47,7 +47,7 @@ def _note(note: Note | None) -> Any:
 
 
 def _work(of: Agent | Claim) -> Any:
-    link = of.pull_request.startswith(("https://", "http://")) and cells.anchor(of.pull_request, "pull request")
+    link = of.pull_request.startswith(("https://", "http://")) and cells.anchor(of.pull_request, "pull\xa0request")
     target = [board.work_name(of), link]
     return cells.lines([any(target) and cells.joined(target, " · "), _aside(of.branch)])
 

@@ -58,6 +58,7 @@ class Pipeline:
                     before = [f"{prefix}.apply"]
                 elif environment == "dev":
                     jobs[f"{prefix}.build"], jobs[f"{prefix}.test"] = [], [f"{prefix}.build"]
+                    jobs[f"{prefix}.ship"] = [f"{prefix}.test"]
                 else:
                     jobs[f"{prefix}.ship"] = before
         return jobs
