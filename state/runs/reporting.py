@@ -59,7 +59,7 @@ def report_quiet_runs() -> bool:
 def report_news() -> bool:
     """The quicker duty, for what people wait to hear: a run's end, a failed job, and a new run at a gate."""
     for_report, only_to_announce = report_queries.with_news(clock.now(), RUNS_PER_BATCH)
-    for run_key in for_report:
+    for run_key in sorted(for_report):
         report(run_key)
     for run_key in only_to_announce:
         with transaction.atomic():

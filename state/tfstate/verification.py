@@ -27,6 +27,8 @@ def terraform_inventory(row: Inventory) -> Iterator[str]:
     name = f"The inventory of the Terraform state {row.state} of {row.state.project.full_name}"
     if row.number == row.state.current_number and row.state.addresses.count() != row.resource_count:
         yield f"{name} lacks some of its {row.resource_count:,} resources."
+    if not key_opens(row.state.project.organization_id):
+        return  # its versions say so
     try:
         inventories.summary_of(row)
         inventories.guide_of(row)

@@ -141,6 +141,8 @@ def test_the_manuals_way_out_of_a_full_disk(tmp_path, restarted):
                 assert bare(browser.get("/v1/ready"))["status"] == "degraded"
                 installation.run("gc", "--delete", "--grace-days", "0")
                 eventually(lambda: bare(browser.get("/v1/ready")) == {"status": "ready"})
+                # The first try renewed the token, if the disk had room for the first of its writes.
+                form["csrfmiddlewaretoken"] = browser.cookies["csrftoken"]
                 assert browser.post("/admin/login/", data=form).status_code == 302
                 put_object(api, large("new"))
                 bare(run.complete("build"))
