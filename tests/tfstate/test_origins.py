@@ -132,12 +132,12 @@ def test_the_console_links_to_a_run_until_it_is_removed(acme, backend, client):
     client.force_login(acme.member("viewer"))
     url = cells.url_of(State.objects.get())
     page = client.get(url).text
-    assert [page.count(f'href="{cells.url_of(model.objects.get())}"') for model in (Run, Job)] == [3, 3]
+    assert [page.count(f'href="{cells.url_of(model.objects.get())}"') for model in (Run, Job)] == [3, 4]
 
     while retention.remove_all(acme.organization):
         pass
     holding(acme, APPLY, runId=run.id)
     page = client.get(url).text
-    assert [page.count(text) for text in (run.id, APPLY, "removed, after its retention")] == [3, 3, 3]
+    assert [page.count(text) for text in (run.id, APPLY, "removed, after its retention")] == [3, 4, 3]
     assert cells.url_of(Run.objects.get()) not in page
     assert newest(acme) == (run.id, APPLY)
