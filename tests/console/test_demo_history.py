@@ -83,6 +83,7 @@ def test_a_real_board_gets_no_agents(acme):
 
 
 @pytest.mark.slow
+@pytest.mark.one_database  # in a test's one transaction, PostgreSQL never gathers statistics or clears old rows
 def test_the_longest_history_goes_through(demo):
     assert history.make(demo, MAX_WEEKS) == f"It has {demo.runs.count()} runs."
     assert demo.terraform_states.locked().count() == 1
