@@ -60,7 +60,7 @@ async def _repeat(duty: duties.Duty) -> None:
         except Exception as failure:
             # An outage is logged once, not twice a second.
             if repr(failure) != last_failure and not contention.as_not_yet(failure):
-                is_a_bug = not isinstance(failure, OSError)
+                is_a_bug = not isinstance(failure, (OSError, *sql.OUTAGES))
                 logger.error("The duty %s failed, and will be tried again: %s", duty.name, failure, exc_info=is_a_bug)
             more, last_failure = False, repr(failure)
         await asyncio.sleep(PAUSE_BETWEEN_BATCHES if more else duty.every)
