@@ -9,6 +9,7 @@ import pytest
 from orunbase.accounts import projects
 from orunbase.accounts.models import AuditEntry, Project
 from orunbase.core import clock
+from orunbase.core.run_ids import run_id_for
 from state.runs.models import Job, Run
 from tests.console.helpers import Page, Person, url_of
 from tests.environments.helpers import pipeline, protect
@@ -164,3 +165,10 @@ def test_a_wait_at_the_gate_is_not_polling(acme, owner):
     protect(acme)
     jobs = {"api.production.a": ([], "1", 0, 1), "api.production.b": (["api.production.a"], "2", 9, 10)}
     assert lost(owner, timed(pipeline(acme), **jobs)) is None
+
+
+@pytest.mark.parametrize(("name", "shown"), [("gha_42_3", "gha_42_3"), ("42", "42"), ("nightly-42", "NAME")])
+def test_a_retry_command_has_the_name_that_a_pipeline_usually_gives_its_run(acme, owner, name, shown):
+    run = ran(pipeline(acme, run_id="42"), "failed", runId=run_id_for(name))
+    for page in (row(run), Job.objects.get()):
+        assert f"--exec-id {shown} --job test --retry" in owner.get(url_of(page)).text

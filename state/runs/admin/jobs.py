@@ -18,7 +18,7 @@ from orunbase.ui.sections import Code, Drawn, Facts, Section, Table, notices
 from orunbase.ui.site import number_in
 from orunbase.ui.visitor import Visitor
 from state.runs import attempts, log_scans, log_windows, memos, rules
-from state.runs.admin import gating, job_hits, log_viewer, makers, origins, reasons, runs
+from state.runs.admin import gating, job_hits, log_viewer, makers, origins, reasons, retries, runs
 from state.runs.models import Job, JobStatus, Run
 from state.runs.outline import Outline, word_for
 
@@ -127,7 +127,7 @@ class JobAdmin(TenantAdmin[Job]):
         if is_earlier or not row.memoized:
             sections.append(self._log(row, number))
         if row.status in rules.RETRYABLE and not is_earlier and row.name in gating.can_be_retried(row.run):
-            sections.append(Code("Retry", reasons.retry_command(row.name), note=reasons.RETRY_NOTE))
+            sections.append(retries.section("Retry", row.run, [row.name]))
         gave_up = [("wary", gating.giving_up("Its runner"))] * gating.was_given_up(row)
         return [*notices(gave_up), *sections]
 

@@ -1,6 +1,5 @@
-"""Why a job is not running, and how to run it again."""
+"""Why a job is not running."""
 
-import shlex
 from typing import Any
 
 from django.utils.html import format_html
@@ -11,8 +10,6 @@ from state.runs.admin.drawings import url_of
 from state.runs.outline import MAX_CULPRITS, Node, Outline
 
 NAMED_DEPS = 3
-# The CLI hashes --exec-id into the run id, so the server never learns the name.
-RETRY_NOTE = "Run it in the repository, with the plan file and the --exec-id name that started this run."
 
 
 def link(node: Node) -> Any:
@@ -41,7 +38,3 @@ def _blocked_by(culprits: list[Node]) -> Any:
         return format_html("Blocked until {} is retried and succeeds.", last)
     rest = "others" if len(culprits) == MAX_CULPRITS else last
     return format_html("Blocked until {} and {} are retried and succeed.", cells.joined(first), rest)
-
-
-def retry_command(job_name: str) -> str:
-    return f"orun run --remote-state plan.json --exec-id NAME --job {shlex.quote(job_name)} --retry"

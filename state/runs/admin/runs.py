@@ -25,7 +25,7 @@ from state.runs.admin import (
     panels,
     people,
     polling,
-    reasons,
+    retries,
     timeline,
 )
 from state.runs.models import Job, Run, RunStatus, Source
@@ -190,9 +190,8 @@ class RunAdmin(TenantAdmin[Run]):
     def _retries(self, run: Run) -> list[Code]:
         if not (failed := gating.can_be_retried(run)):
             return []
-        commands = "\n".join(reasons.retry_command(name) for name in failed[:LISTED_RETRIES])
         more = " The other failed jobs have theirs on their pages." * (len(failed) > LISTED_RETRIES)
-        return [Code("Retry what failed", commands, note=reasons.RETRY_NOTE + more)]
+        return [retries.section("Retry what failed", run, failed[:LISTED_RETRIES], more)]
 
     @row_page
     def events(self, request: HttpRequest, run: Run, access: Access) -> HttpResponse:

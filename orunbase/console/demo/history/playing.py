@@ -53,7 +53,7 @@ class Playing:
     def __init__(self, link: Link, pipeline: Pipeline, dice: Random) -> None:
         number = int(pipeline.at.timestamp())
         self.project, self.access = link.project, _signed_in(link, pipeline, number)
-        self.pipeline, self.dice, self.run_id = pipeline, dice, run_id_for(f"gha-{number}-1")
+        self.pipeline, self.dice, self.run_id = pipeline, dice, run_id_for(f"gha_{number}_1")
         self.succeeded: set[str] = set()
         self.is_canceled = False
 
