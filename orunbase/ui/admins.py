@@ -160,10 +160,11 @@ class TenantAdmin(ModelAdmin, Generic[M]):
         table = self.table(request, "", listing.result_list, "Nothing matches." if is_filtered else self.empty_text)
         if listing.searched_at_once:
             table.empty = "No match so far."
-        elif listing.is_past_the_end:
+        elif listing.is_past_the_end and not listing.show_all:
             table.empty = "No more."
         buttons = self.add_button(request, request.GET, "primary")
-        context = {"listing": listing, "table": table, "is_filtered": is_filtered, "is_live": self.is_live}
+        is_live = self.is_live and not listing.show_all  # an update would take it back to its first part
+        context = {"listing": listing, "table": table, "is_filtered": is_filtered, "is_live": is_live}
         return render(
             request, "console/list.html", title=self.title, buttons=buttons, note=self.note(request), **context
         )

@@ -15,6 +15,7 @@ from orunbase.ui.visitor import Visitor
 
 AFTER, BEFORE = "after", "before"
 SEARCHED_AT_ONCE = 2000  # rows, for each page of a list that grows with every run
+SEARCHED_IN_A_PART = 20_000  # for each request of "Search all", whose script asks for one part after another
 
 
 def is_set(column: str) -> ExpressionWrapper[Any]:
@@ -69,14 +70,17 @@ class PagedList(ChangeList):
             key = keyset.checked_key(rows, order, keyset.decoded(cursor)) if cursor else None
         except ValueError:
             raise Http404 from None
-        within, stop = (not is_backwards and self._stretch(request, order, key)) or (Q(), None)
+        size = SEARCHED_IN_A_PART if self.show_all else SEARCHED_AT_ONCE
+        within, stop = (not is_backwards and self._stretch(request, order, key, size)) or (Q(), None)
         walk = keyset.reverse(order) if is_backwards else order
         found, has_more = keyset.page(rows.filter(within), walk, key, self.list_per_page)
         if stop and not has_more:
-            self.searched_at_once = SEARCHED_AT_ONCE
+            self.searched_at_once = size
             self.further_url = self.get_query_string({AFTER: keyset.encoded(stop)})
-            self.all_url = self.get_query_string({ALL_VAR: ""})
-            found += keyset.page(self.model_admin.found_by_index(request, rows), order, stop, self.list_per_page).rows
+            if not self.show_all:
+                self.all_url = self.get_query_string({ALL_VAR: ""})
+                older = self.model_admin.found_by_index(request, rows)
+                found += keyset.page(older, order, stop, self.list_per_page).rows
         self.result_list = found[::-1] if is_backwards else found
         self.is_past_the_end = bool(cursor) and not found
         has_previous, has_next = (has_more, True) if is_backwards else (bool(cursor), has_more)
@@ -85,11 +89,12 @@ class PagedList(ChangeList):
             return self.get_query_string({side: keyset.encoded(keyset.key_of(row, order))}, [AFTER, BEFORE])
 
         self.first_url = self.get_query_string(remove=[AFTER, BEFORE]) if has_previous or self.is_past_the_end else ""
-        self.previous_url = link(BEFORE, self.result_list[0]) if found and has_previous else ""
+        # The way back from "Search all" may lead over any number of parts.
+        self.previous_url = link(BEFORE, self.result_list[0]) if found and has_previous and not self.show_all else ""
         self.next_url = link(AFTER, self.result_list[-1]) if found and has_next else ""
 
     def _stretch(
-        self, request: HttpRequest, order: keyset.Order, key: keyset.Key | None
+        self, request: HttpRequest, order: keyset.Order, key: keyset.Key | None, size: int
     ) -> tuple[Q, keyset.Key] | None:
         """No index finds text, so a search of a long list reads only so many of the rows that its menus leave."""
         rows, has_text = self.root_queryset, bool(self.query.strip())
@@ -99,8 +104,7 @@ class PagedList(ChangeList):
                 has_text |= bool(each.value())
             else:
                 rows = each.queryset(request, rows)
-        is_bounded = has_text and self.model_admin.is_long and not self.show_all
-        return keyset.stretch(rows, order, key, SEARCHED_AT_ONCE) if is_bounded else None
+        return keyset.stretch(rows, order, key, size) if has_text and self.model_admin.is_long else None
 
 
 class Filter(SimpleListFilter):

@@ -3,7 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from orunbase.accounts.models import AuditEntry
+from orunbase.ui.lists import SEARCHED_IN_A_PART
 from tests.browser import accessibility
+from tests.console.helpers import url_of
 from tests.runs.helpers import start_run
 from tests.secrets.helpers import Vault
 
@@ -24,6 +27,23 @@ def test_a_shortcut_reaches_the_box_but_a_slash_can_still_be_typed(page, live):
     page.wait_for_load_state()
     page.keyboard.type("/orders\n")
     expect(page.get_by_role("link", name="ORDERS_TOKEN")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_search_all_gathers_the_matches_of_every_part(page, live):
+    def add(target, count=1):
+        fields = {"organization": live.organization, "actor_id": "usr_1", "action": "link.created", "target": target}
+        AuditEntry.objects.bulk_create(AuditEntry(**fields) for _ in range(count))
+
+    for target in ("stove-1", "stove-2"):
+        add(target)
+        add("other", SEARCHED_IN_A_PART)
+    page.goto(url_of(AuditEntry, q="stove"))
+    page.get_by_role("link", name="Search all").click()
+    expect(page.locator("tbody tr")).to_contain_text(["stove-2", "stove-1"])
+    expect(page.locator("#searched, .ob-pager a")).to_have_count(0)
+    page.goto(url_of(AuditEntry, q="nothing", all=""))
+    expect(page.locator("#rows")).to_have_text("Nothing matches.")
 
 
 @pytest.mark.slow

@@ -25,7 +25,7 @@ from tests.console.helpers import Person, url_of
 from tests.environments.helpers import deploy
 from tests.support.http import data
 
-AT_ONCE, OLDER = 10, 400
+AT_ONCE, IN_A_PART, OLDER = 10, 40, 400
 
 
 def like(row, **changes):
@@ -68,6 +68,7 @@ class History:
 @pytest.fixture
 def history(acme, monkeypatch):
     monkeypatch.setattr(lists, "SEARCHED_AT_ONCE", AT_ONCE)
+    monkeypatch.setattr(lists, "SEARCHED_IN_A_PART", IN_A_PART)
     return History(acme)
 
 
@@ -165,8 +166,10 @@ def test_a_search_says_where_it_stopped_and_leads_to_every_match_once(history, m
 
     first = history.admin.get(url_of(model, q="stove"))
     assert "No match so far." in first.text
-    everything = history.follow(first, "Search all")
-    assert (matches(everything), "may match" in everything.text) == (1, False)
+    part = history.follow(first, "Search all")
+    assert f"This page searched {IN_A_PART} rows." in part.text
+    last = history.follow(part, "Search further back")
+    assert (matches(part), matches(last), "may match" in last.text) == (0, 1, False)
 
 
 def test_ids_commits_branches_and_components_are_found_at_any_age(history):
