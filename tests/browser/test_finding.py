@@ -29,6 +29,23 @@ def test_a_shortcut_reaches_the_box_but_a_slash_can_still_be_typed(page, live):
     expect(page.get_by_role("link", name="ORDERS_TOKEN")).to_be_visible()
 
 
+def test_hits_show_as_one_types_and_the_arrow_keys_reach_them(page, live):
+    Vault(live, "staging").set("ORDERS_TOKEN", "swordfish")
+    page.goto("/admin/")
+    hits = page.locator(".ob-suggestions a")
+    page.keyboard.type("/orders_")
+    expect(hits).to_contain_text(["ORDERS_TOKEN", "All results"])
+    page.keyboard.press("Escape")
+    expect(hits).to_have_count(0)
+    page.keyboard.type("x")
+    expect(hits).to_contain_text(["Nothing found"])
+    page.keyboard.press("Backspace")
+    expect(hits).to_have_count(2)
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("ORDERS_TOKEN")
+
+
 @pytest.mark.slow
 def test_search_all_gathers_the_matches_of_every_part(page, live):
     def add(target, count=1):

@@ -1,5 +1,6 @@
 // What every page does. A part that needs more names its module in data-draw.
 import { keepLive } from "./live.js";
+import { suggest } from "./suggestions.js";
 
 async function draw(root) {
     for (const element of root.querySelectorAll("[data-draw]")) {
@@ -55,6 +56,8 @@ document.addEventListener("keydown", (event) => {
     box.focus();
     box.select();
 });
+
+document.querySelectorAll(".ob-find").forEach(suggest);
 
 const main = document.getElementById("main");
 if ("live" in main.dataset) keepLive(main, draw);
