@@ -1,9 +1,10 @@
 """How often each environment is deployed, how often that fails, and how long it takes to recover.
 
-A deployment fails at its first failed job, and may still succeed on a retry. Neither is ever taken back.
+A deployment fails at its first failed job, and may still succeed on a retry. The failure is never taken back.
+Successes are worked out anew at each count, as a lane may come back to an idle deployment.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
@@ -11,42 +12,76 @@ from itertools import groupby
 from statistics import median_low
 
 import orjson
-from django.db.models import F, Sum, Value
+from django.db.models import Count, F, Max, Q, Sum, Value
 from django.db.models.functions import Concat
 
 from orunbase.core import sql
 from state.deployments.models import Deployment, Status
-from state.deployments.rules import PLAN
+from state.deployments.rules import PLAN, slug_of
 from state.insights import reading, writes
 from state.insights.models import CountedRun, EnvironmentDay
 from state.insights.periods import Period
 from state.insights.reading import Ending
 from state.runs import deploying
+from state.runs.models import Job, JobStatus
 
 
 def adding(project_id: str, endings: Iterable[Ending], marks: Mapping[int, CountedRun]) -> Iterator[sql.Statement]:
     """It notes in the marks what it adds."""
-    new: dict[tuple[date, str], list[list[int]]] = defaultdict(list)
+    news: dict[tuple[date, str], Counter[tuple[int, bool]]] = defaultdict(Counter)
 
-    def add_once(counted: list[str], environment: str, at: datetime, has_succeeded: bool) -> None:
-        if environment not in counted:
-            counted.append(environment)
-            new[at.date(), environment].append([round(at.timestamp() * 1000), has_succeeded])
+    def add(environment: str, ms: int, has_succeeded: bool, times: int = 1) -> None:
+        news[datetime.fromtimestamp(ms / 1000, UTC).date(), environment][ms, has_succeeded] += times
 
     for run, job, kind, at in endings:
         if kind == reading.FAILED and job.admission != PLAN and not run.is_preview:
             for environment in deploying.components_of([(job.environment, "")], run.environment):
-                add_once(marks[run.pk].failed_in, environment, at, has_succeeded=False)
-    ended = Deployment.objects.filter(run_key__in=marks).values_list("run_key", "environment", "status", "finished_at")
-    for run_key, environment, status, finished_at in ended.exclude(started_at=None):
-        if status == Status.SUCCEEDED and finished_at:
-            add_once(marks[run_key].succeeded_in, environment, finished_at, has_succeeded=True)
+                if environment not in marks[run.pk].failed_in:
+                    marks[run.pk].failed_in.append(environment)
+                    add(environment, _ms(at), has_succeeded=False)
+    for mark in marks.values():
+        for environment, ms in mark.succeeded_in:
+            add(environment, ms, has_succeeded=True, times=-1)
+        mark.succeeded_in = []
+    for run_key, environment, at in _successes(marks):
+        marks[run_key].succeeded_in.append([environment, _ms(at)])
+        add(environment, _ms(at), has_succeeded=True)
 
-    dates, environments = {day for day, _ in new}, {environment for _, environment in new}
+    dates, environments = {day for day, _ in news}, {environment for _, environment in news}
     stored = EnvironmentDay.objects.filter(project=project_id, date__in=dates, environment__in=environments)
-    earlier = {(day, name): its for day, name, its in stored.values_list("date", "environment", "endings")}
-    rows = (_row(project_id, *key, sorted(earlier.get(key, []) + more)) for key, more in new.items())
-    return writes.saving(EnvironmentDay, ("project_id", "date", "environment"), rows)
+    for day, name, earlier in stored.values_list("date", "environment", "endings"):
+        if (day, name) in news:
+            news[day, name].update(map(tuple, earlier))
+    rows = [_row(project_id, *key, sorted(map(list, its.elements()))) for key, its in news.items()]
+    yield from writes.saving(EnvironmentDay, ("project_id", "date", "environment"), rows)
+    for day in {row.date for row in rows if not row.endings}:
+        emptied = "DELETE FROM insights_environmentday WHERE project_id = %s AND date = %s AND succeeded + failed = 0"
+        yield emptied, (project_id, day)
+
+
+def _ms(at: datetime) -> int:
+    return round(at.timestamp() * 1000)
+
+
+def _successes(marks: Mapping[int, CountedRun]) -> Iterator[tuple[int, str, datetime]]:
+    begun = Deployment.objects.filter(run_key__in=marks).exclude(started_at=None)
+    for run_key, environment, status, at in begun.values_list("run_key", "environment", "status", "finished_at"):
+        if status == Status.SUCCEEDED and at:
+            yield run_key, environment, at
+        elif marks[run_key].outcome and not at and (done_at := _done_in_part(run_key, environment)):
+            yield run_key, environment, done_at
+
+
+def _done_in_part(run_key: int, environment: str) -> datetime | None:
+    """When an idle deployment's last job ended, if each component that was begun has succeeded, as with --component."""
+    components = Job.objects.filter(run=run_key).values("environment", "component")
+    begun = components.annotate(
+        tried=Count("pk", filter=~Q(status=JobStatus.QUEUED) | Q(attempt__gt=1)),
+        left=Count("pk", filter=~Q(status=JobStatus.SUCCEEDED)),
+        ended_at=Max("finished_at"),
+    ).filter(tried__gt=0)
+    there = [each for each in begun if slug_of(each["environment"]) == environment]
+    return max(each["ended_at"] for each in there) if there and not any(each["left"] for each in there) else None
 
 
 def _row(project_id: str, day: date, environment: str, endings: list[list[int]]) -> EnvironmentDay:
@@ -100,7 +135,7 @@ class EnvironmentFigures:
             if not has_succeeded:
                 self.failing_since = self.failing_since or datetime.fromtimestamp(ms / 1000, UTC)
             elif self.failing_since:
-                recoveries.append(ms - round(self.failing_since.timestamp() * 1000))
+                recoveries.append(ms - _ms(self.failing_since))
                 self.failing_since = None
         for deploys in (self.now, self.before):
             if deploys.period.has(day):

@@ -38,7 +38,7 @@ class CountedRun(models.Model):
     outcome = models.CharField(max_length=8, choices=Outcome.choices, blank=True, help_text="Empty while at work.")
     duration = models.BigIntegerField(null=True, help_text="If it passed.")
     failed_in = models.JSONField(default=list, help_text="The environments where its deployment's failure is counted.")
-    succeeded_in = models.JSONField(default=list, help_text="Likewise its success.")
+    succeeded_in = models.JSONField(default=list, help_text="Each success, as [environment, ms since 1970].")
 
     def __str__(self) -> str:
         return f"run {self.run_id} through event {self.seq}"

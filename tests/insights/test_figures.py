@@ -224,6 +224,38 @@ def test_deployments_their_failures_and_their_recovery(acme, time, insights):
     assert insights(30).table("environments")[0][1:3] == ["1.4", "45.5%"]  # 6 in 30 days, and 5 of 11
 
 
+def test_rare_deployments_that_double_are_not_steady(acme, time, insights):
+    for days_ago in (100, 20, 10):
+        time.go_to(days_ago)
+        one_job(acme, time, 60, job="api.production.ship")
+    time.go_to(0)
+    count()
+    assert insights(90).table("environments")[0][1] == "0.2 ▲ up, was 0.1"
+
+
+def test_a_deployment_of_only_some_components_succeeds_once_it_is_idle(acme, time, insights):
+    plan, ship = "api.production.plan", "api.production.ship"
+
+    def only_the_api(hour, *outcomes):
+        time.go_to(1, hour)
+        run = start_run(acme.state, {plan: [], ship: [plan], "web.production.ship": []})
+        for job, outcome in zip((plan, ship), outcomes, strict=False):
+            time.work(run, job, 60, outcome)
+        count()
+        return run
+
+    only_the_api(9, "succeeded", "failed")
+    only_the_api(10, "succeeded")  # it stopped half-way
+    last = only_the_api(12, "succeeded", "succeeded")
+    assert insights().table("environments")[0][1:3] == ["0", "100%"]
+    time.go_to(0)
+    count()
+    assert insights().table("environments") == [["production", "1", "50%", "3 h", "✓ succeeded"]]
+    time.work(last, "web.production.ship", 60, "failed")  # a lane came back
+    count()
+    assert insights().table("environments")[0][1:4] == ["0", "100%", "—"]
+
+
 def test_a_wait_at_the_gate_a_rejection_and_a_failed_plan(acme, time, insights):
     protect(acme, approvals=1, planJobs=["plan"])
     approver = Approver(acme)

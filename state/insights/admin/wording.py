@@ -40,7 +40,7 @@ SUCCESS = Scale(percent, more_is_better=True, least_change=2, least_share=0)
 FAILURE = SUCCESS._replace(more_is_better=False)
 TIME = Scale(time, more_is_better=False, least_change=1000)
 TIME_SAVED = TIME._replace(more_is_better=None)
-FREQUENCY = Scale(number, more_is_better=None, least_change=0.5)
+FREQUENCY = Scale(number, more_is_better=None, least_change=0.05)  # under one deployment in 90 days
 FAULTS = Scale(number, more_is_better=False, least_change=1)
 
 

@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
                 ('outcome', models.CharField(blank=True, choices=[('passed', 'Passed'), ('failed', 'Failed'), ('stopped', 'Stopped')], help_text='Empty while at work.', max_length=8)),
                 ('duration', models.BigIntegerField(help_text='If it passed.', null=True)),
                 ('failed_in', models.JSONField(default=list, help_text="The environments where its deployment's failure is counted.")),
-                ('succeeded_in', models.JSONField(default=list, help_text='Likewise its success.')),
+                ('succeeded_in', models.JSONField(default=list, help_text='Each success, as [environment, ms since 1970].')),
             ],
         ),
         migrations.CreateModel(
