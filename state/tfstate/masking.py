@@ -48,10 +48,10 @@ def _escaped(text: str) -> str:
 
 
 def _spellings(secret: str) -> set[str]:
-    """In JSON, and in a string of JSON inside that. Terraform's jsonencode also escapes HTML's signs."""
+    """In JSON, and in a string of JSON inside that. Terraform also escapes HTML's signs."""
     once = _escaped(secret)
     encoded = once.translate({ord(sign): f"\\u{ord(sign):04x}" for sign in "<>&"})
-    return {secret, once, _escaped(once), _escaped(encoded), _escaped(json.dumps(secret)[1:-1])}
+    return {secret, once, encoded, _escaped(once), _escaped(encoded), _escaped(json.dumps(secret)[1:-1])}
 
 
 def spellings_of(values: Iterable[Any]) -> Iterator[str]:

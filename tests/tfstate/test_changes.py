@@ -64,6 +64,12 @@ def test_what_either_side_marks_sensitive_is_masked():
     }
 
 
+def test_a_secret_is_found_as_terraform_escapes_it_in_a_value_too_large_to_open():
+    script = {"attributes": {"script": "login salt&pepper " + "x" * structure.MAX_OPENED_BYTES}}
+    after = state(resource("vm", script), key={"value": "salt&pepper", "sensitive": True}).replace(b"&", b"\\u0026")
+    assert listed(None, after)["terraform_data.vm"] == ("added", [Difference("script", None, SENSITIVE)])
+
+
 def test_without_values_only_top_level_names_show():
     found = listed(document(db={"id": 1, "users": {"ada": 1}}), document(db={"id": 1, "users": {"bo": 1}}), False)
     assert found == {"terraform_data.db": ("changed", [Difference("users")])}
