@@ -10,6 +10,7 @@ from orunbase.core import clock
 from orunbase.ui import cells
 from state.runs.admin import origins
 from state.runs.admin.mentions import Mention, Mentions
+from state.runs.models import Run
 from state.tfstate import dead_locks, locks
 from state.tfstate.models import State, Version
 
@@ -17,6 +18,11 @@ AFTER_CANCEL = cells.status("stale", "written after a cancel")
 _DEAD = (
     "Locked by {}, which is dead: {}{}. Terraform may outlive it, so be sure that it has stopped, then force-unlock."
 )
+
+
+def _person(actor_name: str, run: Run | None) -> Any:
+    """A pipeline's own name is only its repository's. A run that it started knows who set it off."""
+    return origins.person(run) if run and run.pipeline and actor_name == run.creator_name else actor_name
 
 
 class Writers:
@@ -38,9 +44,7 @@ class Writers:
         return run and origins.commit(run, self._repository)
 
     def person(self, version: Version) -> Any:
-        """A workflow's own name is only its repository's."""
-        run = self._mentions.run_of(self._mention(version))
-        return origins.person(run) if run and version.actor_kind == "workflow" else version.actor_name
+        return _person(version.actor_name, self._mentions.run_of(self._mention(version)))
 
     def is_after_cancel(self, version: Version) -> bool:
         return self._mentions.is_after_cancel(self._mention(version))
@@ -70,11 +74,7 @@ class Holder:
 
     def facts(self) -> dict[str, Any]:
         state, said = self.state, locks.holder_info(self.state)
-        run = self._mentions.run_of(self._mention)
-        # A workflow's own name is only its repository's.
-        person = (
-            origins.person(run) if run and run.pipeline and state.locker_name == run.creator_name else state.locker_name
-        )
+        person = _person(state.locker_name, self._mentions.run_of(self._mention))
         holder = cells.lines([self._mentions.job(self._mention), person])
         held = {"Held by": holder, "Taken": state.locked_at, "Lock ID": cells.code(state.lock_id)}
         held |= {"Run": self._mentions.run(self._mention)} if state.lock_run_id else {}

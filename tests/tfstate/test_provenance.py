@@ -1,5 +1,6 @@
 """Who is behind a version or a lock, on a state's page."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -10,6 +11,7 @@ from state.tfstate import dead_locks
 from state.tfstate.models import State
 from tests.console.helpers import Person, url_of
 from tests.environments.helpers import pipeline_token
+from tests.runs.helpers import RunClient, start_run
 from tests.tfstate.backend import Backend, document, ok
 from tests.tfstate.test_origins import APPLY, holding
 
@@ -72,3 +74,13 @@ def test_a_lock_names_its_job_and_person_in_plain_words(acme, text):
     ok(Backend(acme, token).lock("a"))
     assert f"Held by {APPLY} baker in CI" in text()
     assert "Terraform's user and host runner@ci Operation apply" in text()
+
+
+def test_a_pipeline_that_joins_somebodys_run_does_not_write_in_their_name(acme, text):
+    starter, token = acme.member("builder"), pipeline_token(acme)
+    run = start_run(acme.state_as(acme.access_token(starter)), {APPLY: []})
+    assert RunClient(acme.state_as(token), run.id).claim(APPLY)["claimed"]
+    ok(Backend(acme, token).lock("a"))
+    ok(Backend(acme, token).post(document(), "a"))
+    assert f"Held by {APPLY} acme/bakery" in text()
+    assert re.search(r"Changed \d+ s ago acme/bakery Run", text()), text()
