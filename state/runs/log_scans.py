@@ -23,9 +23,6 @@ CARRIED_LETTERS = 20 * LONGEST_QUERY
 
 # The CLI opens an append with this. The same words further on are a step's own output.
 _HEADING = re.compile(rb"=== (.{1,1000}) ===\n")
-# The sequences and control characters that log/terminal.js does not print.
-_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_k][^\x07\x1b\n]*|[ -/]*[0-~])")
-_CONTROLS = bytes([*range(9), *range(11, 32), 127])
 
 
 @dataclass
@@ -77,7 +74,7 @@ def search(job: Job, attempt: int, after: int, query: str) -> dict[str, Any]:
 
 
 def _searchable(text: str) -> str:
-    return logs.decode(logs.encode(_SEQUENCE.sub("", text)).translate(None, _CONTROLS)).casefold()
+    return logs.printed(text).replace("\r", "").casefold()
 
 
 def _lines_with(wanted: str, text: str) -> Iterator[int]:

@@ -1,5 +1,6 @@
 """Job logs: chunks of text, appended by a job's holder and read as one."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -20,6 +21,9 @@ MAX_JOB_BYTES = 256 * MIB
 BATCH_BYTES = MIB
 BATCH_CHUNKS = 1000
 
+_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_k][^\x07\x1b\n]*|[ -/]*[0-~])")
+_CONTROLS = bytes(code for code in [*range(32), 127] if code not in b"\t\n\r")
+
 
 def encode(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
@@ -27,6 +31,11 @@ def encode(text: str) -> bytes:
 
 def decode(content: bytes | memoryview) -> str:
     return str(content, errors="surrogatepass")
+
+
+def printed(text: str) -> str:
+    """Without what log/terminal.js does not print: colours, cursor moves, titles, links' addresses and controls."""
+    return decode(encode(_SEQUENCE.sub("", text)).translate(None, _CONTROLS))
 
 
 def cut(text: str, max_bytes: int) -> str:

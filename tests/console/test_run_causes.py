@@ -50,7 +50,7 @@ def test_it_opens_on_the_first_failure_with_the_end_of_its_last_attempts_log(acm
     run.append("z", "from the first attempt\n")
     bare(run.complete("z", outcome="failed"))
     run.claim("z", retry=True)
-    run.append("z", "10%\r100%\r\n\x1b]0;title\x07\x1b[31m<b>no\x00 oven</b>")
+    run.append("z", "10%\r100%\r\n\x1b]0;title\x07\x1bkwindow\x1b\\\x1b[31m<b>no\x00 oven</b>")
     run.append("z", "\x1b[0m \ud800\n")
     bare(run.complete("z", 2, "failed", errorText="step bake: exit status 3"))
     run.finish("a", "failed", errorText="a later error")

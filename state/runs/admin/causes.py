@@ -1,6 +1,5 @@
 """Why a run failed: its first failed job, the end of that job's log, and whether the job has passed elsewhere."""
 
-import re
 from typing import Any
 
 from django.utils.html import format_html
@@ -15,10 +14,6 @@ from state.runs.outline import Outline
 
 TAIL_LINES, TAIL_BYTES, LONGEST_LINE, LONGEST_ERROR = 15, 16 * KIB, 400, 2000
 NAMED_OTHERS = 3
-# Colours and cursor moves, titles and links' addresses, and any other control but a tab or a line's end.
-_UNPRINTED = re.compile(
-    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*|\x1b[ -/]*[0-~]|[\0-\x08\v\f\x0e-\x1f\x7f]"
-)
 
 
 def of(run: Run, outline: Outline) -> list[Drawn]:
@@ -53,7 +48,7 @@ def _circumstances(job: Job) -> Any:
 
 def _plain(text: str) -> str:
     """Of a line that was written over, the last of it. A lone surrogate cannot be sent."""
-    lines = _UNPRINTED.sub("", text).encode(errors="replace").decode().split("\n")
+    lines = logs.printed(text).encode(errors="replace").decode().split("\n")
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines).strip("\n")
 
 
