@@ -32,17 +32,6 @@ PLAN_AND_APPLY = """\
 """
 
 
-@pytest.fixture(scope="module")
-def issuer():
-    with github.Issuer() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def server_settings(issuer):
-    return {"OIDC_ISSUER": issuer.url}
-
-
 class Bakery(Orun):
     """With a plan for production. It ends the commands that a failed test leaves waiting."""
 

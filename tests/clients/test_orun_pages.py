@@ -14,17 +14,6 @@ from tests.links import github
 SHA = "abc1234" + "0" * 33
 
 
-@pytest.fixture(scope="module")
-def issuer():
-    with github.Issuer() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def server_settings(issuer):
-    return {"OIDC_ISSUER": issuer.url}
-
-
 @pytest.fixture
 def orun(tmp_path, request):
     cli = Orun(tmp_path, "")

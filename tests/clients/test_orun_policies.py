@@ -3,24 +3,11 @@ import re
 import shlex
 from pathlib import Path
 
-import pytest
-
 from state.policies.models import Policy
 from tests.clients.orun import Orun
 from tests.links import github
 from tests.policies.helpers import rule
 from tests.secrets.helpers import Vault, audited
-
-
-@pytest.fixture(scope="module")
-def issuer():
-    with github.Issuer() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def server_settings(issuer):
-    return {"OIDC_ISSUER": issuer.url}
 
 
 def write_policy(orun, path, *rules):

@@ -20,17 +20,6 @@ from tests.secrets.helpers import Vault
 from tests.support.tenant import Tenant
 
 
-@pytest.fixture(scope="module")
-def issuer():
-    with github.Issuer() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def server_settings(issuer):
-    return {"OIDC_ISSUER": issuer.url}
-
-
 @pytest.fixture
 def orun(tmp_path, request):
     """With no token, workspace or project in its environment."""
