@@ -215,7 +215,7 @@ class TenantAdmin(ModelAdmin, Generic[M]):
 
     def buttons(self, row: M, access: Access) -> list[Any]:
         return [
-            cells.button(cells.url_of(row, name), operation.label, "danger" if operation.is_dangerous else "")
+            cells.button(cells.url_of(row, name), operation.label_for(row), "danger" * operation.is_dangerous)
             for name, operation in self.operations.items()
             if operation.applies_to(row) and operation.is_allowed(row, access)
         ]

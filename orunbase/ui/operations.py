@@ -73,6 +73,11 @@ class Operation(RefusableForm, Generic[M]):
         """Whether the row's page has a button for it."""
         return True
 
+    @classmethod
+    def label_for(cls, target: M) -> str:
+        """On that button."""
+        return cls.label
+
     def prepare(self) -> None:
         """Fill in choices and first values."""
 

@@ -94,6 +94,11 @@ class Figures:
         return spreads.percentile(self._waits, percent)
 
 
+def first(project_id: str) -> date:
+    """Where the project's totals begin."""
+    return Day.objects.filter(project=project_id).order_by("date").values_list("date", flat=True).first() or date.max
+
+
 def figures(project_id: str, period: Period) -> tuple[Figures, Figures, dict[date, Figures]]:
     """Of the period, of the one before, and of each of its days."""
     days = list(Day.objects.filter(project=project_id, date__range=(period.before.first, period.last)))

@@ -106,9 +106,9 @@ class Deploys:
     failed: dict[date, int] = field(default_factory=dict)
     recoveries: list[int] = field(default_factory=list)
 
-    @property
-    def a_week(self) -> float:
-        return sum(self.succeeded.values()) * 7 / self.period.days
+    def a_week(self, start: date) -> float:
+        """Since the project's start. Less than a week is not scaled up to one."""
+        return sum(self.succeeded.values()) * 7 / max(7, self.period.days_from(start))
 
     @property
     def failure_rate(self) -> float | None:

@@ -27,6 +27,10 @@ class Period(NamedTuple):
     def dates(self) -> list[date]:
         return [self.first + timedelta(number) for number in range(self.days)]
 
+    def days_from(self, start: date) -> int:
+        """How many of its days are not before that one."""
+        return max(0, min(self.days, (self.last - start).days + 1))
+
     def has(self, day: date) -> bool:
         return self.first <= day <= self.last
 

@@ -10,6 +10,8 @@ from orunbase.accounts import projects
 from orunbase.accounts.models import AuditEntry, Project
 from orunbase.core import clock
 from orunbase.core.run_ids import run_id_for
+from state.insights import counting
+from state.insights.models import Day
 from state.runs.models import Job, Run
 from tests.console.helpers import Page, Person, url_of
 from tests.environments.helpers import pipeline, protect
@@ -106,6 +108,13 @@ def test_it_says_when_the_job_last_passed_on_the_default_branch(acme, owner, def
     assert re.search(f"On {default} It last passed .* ago ?, in {default} · eeeeeee", cause(owner, run).text)
 
 
+def test_a_failed_run_offers_to_cancel_only_what_is_left(acme, owner):
+    run = start_run(acme.state, {"a": [], "b": ["a"]})
+    assert "Cancel the run" in owner.get(url_of(row(run))).text
+    run.finish("a", "failed")
+    assert "Cancel what is left" in owner.get(url_of(row(run))).text
+
+
 def timed(api, **jobs):
     """A finished run. Each job has its dependencies, its runner, and the seconds at which it started and ended."""
     run = start_run(api, {name: job[0] for name, job in jobs.items()})
@@ -141,6 +150,18 @@ def test_polling_counts_only_sleeps_on_the_critical_path(acme, owner):
     Job.objects.filter(name="slept_long").update(attempt=2)
     assert lost(owner, run) == ("4.0 s", "1")
     assert lost(owner, timed(acme.state, a=([], "1", 0, 1), b=(["a"], "2", 2, 3))) is None
+
+
+def test_insights_adds_up_what_the_last_runs_lost(acme, owner):
+    for slept in (4, 0, 15):
+        run = row(timed(acme.state, a=([], "1", 0, 1), b=(["a"], "2", 1 + slept, 20)))
+    counting.count_afresh(acme.project)
+    page = owner.get(url_of(Day))
+    assert "2 of the last 3 runs lost time to polling, about 19 s in all" in page.text
+    assert url_of(run, "claim_wait") in page.links
+    assert url_of(run, "claim_wait") not in Person(acme.member("builder")).get(url_of(Day)).links
+    owner.post(url_of(run, "claim_wait"))
+    assert "to polling" not in owner.get(url_of(Day)).text
 
 
 def test_an_admin_is_offered_claim_wait(acme, owner):

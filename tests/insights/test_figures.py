@@ -110,7 +110,7 @@ def test_flakes(acme, time, insights, counts_often):
             count()
         return run
 
-    time.go_to(8)
+    time.go_to(13)
     time.work(attempt("e2e", "failed", "a0"), "e2e", 5)  # in the week before
     time.go_to(0)
     retried = attempt("e2e", "failed", "a1")
@@ -170,7 +170,7 @@ def test_time_saved_by_memoization(acme, time, insights, knows_makers, saved, sh
         if not knows_makers:
             Memo.objects.update(maker_key=None)
 
-    time.go_to(10)
+    time.go_to(13)
     build("sha256:1", 300)
     build("sha256:1")
     count()
@@ -221,16 +221,27 @@ def test_deployments_their_failures_and_their_recovery(acme, time, insights):
         "Succeeded": [1, 0, 1, 1, 1, 1, 0],
         "Failed": [0, 2, 0, 1, 1, 0, 0],
     }
-    assert insights(30).table("environments")[0][1:3] == ["1.4", "45.5%"]  # 6 in 30 days, and 5 of 11
+    assert insights(30).table("environments")[0][1:3] == ["2.5", "45.5%"]  # 6 in its 17 days, and 5 of 11
 
 
 def test_rare_deployments_that_double_are_not_steady(acme, time, insights):
-    for days_ago in (100, 20, 10):
+    for days_ago in (179, 20, 10):
         time.go_to(days_ago)
         one_job(acme, time, 60, job="api.production.ship")
     time.go_to(0)
     count()
     assert insights(90).table("environments")[0][1] == "0.2 ▲ up, was 0.1"
+
+
+def test_a_young_project_has_not_grown_busier(acme, time, insights):
+    for days_ago in range(41, -1, -1):
+        time.go_to(days_ago)
+        time.work(one_job(acme, time, 60, "failed", "api.production.ship"), "api.production.ship", 60)
+    count()
+    month, quarter = insights(30), insights(90)
+    assert [page.table("environments")[0][1] for page in (month, quarter)] == ["7 steady, was 7", "7"]
+    assert month.headlines["Flakes"][:2] == ["30", ""]
+    assert insights().headlines["Flakes"][:2] == ["7", "steady, was 7"]
 
 
 def test_a_deployment_of_only_some_components_succeeds_once_it_is_idle(acme, time, insights):

@@ -1,5 +1,6 @@
 """The answer that the page opens on, and the figures that it rests on."""
 
+from datetime import date
 from typing import NamedTuple
 
 from django.utils.text import get_text_list
@@ -9,6 +10,7 @@ from orunbase.ui.sections import Drawn
 from state.insights.admin import wording
 from state.insights.admin.wording import BETTER, WORSE, Compared
 from state.insights.days import Figures
+from state.insights.periods import Period
 
 FEWEST_RUNS = 5  # in each period, for a verdict
 
@@ -47,12 +49,13 @@ def _verdict(rate: Compared, duration: Compared, wait: Compared, runs: int, days
     return "idle", "CI is steady.", f"{against}, runs pass about as often and take about as long."
 
 
-def section(now: Figures, before: Figures, flakes: tuple[int, int], days: int) -> Drawn:
+def section(now: Figures, before: Figures, flakes: tuple[int, int], period: Period, start: date) -> Drawn:
+    has_sums = start <= period.before.first and before.days  # a sum over fewer days would seem to have grown
     rate = Compared(wording.SUCCESS, now.success_rate, before.success_rate)
     duration = Compared(wording.TIME, now.duration(), before.duration())
     wait = Compared(wording.TIME, now.wait(), before.wait())
-    flaked = Compared(wording.FAULTS, flakes[0], flakes[1] if before.days else None)
-    saved = Compared(wording.TIME_SAVED, now.total("saved"), before.total("saved") if before.days else None)
+    flaked = Compared(wording.FAULTS, flakes[0], flakes[1] if has_sums else None)
+    saved = Compared(wording.TIME_SAVED, now.total("saved"), before.total("saved") if has_sums else None)
     memoized = cells.counted(now.total("memoized"), "memoized job")
     headlines = [
         Headline("Success rate", rate, f"{now.total('passed'):,} of {cells.counted(now.decided, 'run')} passed"),
@@ -61,5 +64,5 @@ def section(now: Figures, before: Figures, flakes: tuple[int, int], days: int) -
         Headline("Flakes", flaked, "A job failed and passed on one commit"),
         Headline("Time saved", saved, f"{memoized}, {wording.percent(now.share_saved or 0)} of job time"),
     ]
-    tone, answer, reason = _verdict(rate, duration, wait, min(now.decided, before.decided), days)
+    tone, answer, reason = _verdict(rate, duration, wait, min(now.decided, before.decided), period.days)
     return Drawn("", "insights/headlines.html", {"tone": tone, "answer": answer, "reason": reason, "all": headlines})

@@ -3,6 +3,7 @@
 from django.contrib import admin
 from django.http import Http404, HttpRequest, HttpResponse
 
+from orunbase.accounts.access import Access
 from orunbase.accounts.models import Project
 from orunbase.ui import cells, menu
 from orunbase.ui.admins import TenantAdmin
@@ -14,6 +15,7 @@ from state.insights import counting, days, deploys, flakes, periods
 from state.insights.admin import charts, headlines, tables
 from state.insights.models import Day
 from state.insights.periods import Period
+from state.runs.admin import polling
 from state.runs.models import Run
 
 READ = "state.run.read"
@@ -32,7 +34,7 @@ def _production_first(deployed: dict[str, int]) -> list[str]:
     return sorted(deployed, key=lambda name: (stages[name] is None, -(stages[name] or 0), -deployed[name], name))
 
 
-def _sections(project: Project, period: Period) -> list[Section]:
+def _sections(project: Project, period: Period, access: Access) -> list[Section]:
     now, before, by_day = days.figures(project.id, period)
     deployed = deploys.deployed_in(project.id, period)
     behind = notices([("wary", BEHIND)] * counting.is_behind(project))
@@ -41,15 +43,16 @@ def _sections(project: Project, period: Period) -> list[Section]:
         connect = {"days": period.days, "project": project}
         return [*behind, Drawn("", "insights/empty.html", connect), definitions]
     environments = deploys.figures(project.id, period, _production_first(deployed)[:LISTED_ENVIRONMENTS])
-    foremost = next(iter(environments), None)
+    foremost, start = next(iter(environments), None), days.first(project.id)
     flaked = flakes.count(project.id, period), flakes.count(project.id, period.before)
     return [
         *behind,
-        headlines.section(now, before, flaked, period.days),
+        headlines.section(now, before, flaked, period, start),
+        *polling.lately(project, access),
         *charts.of_runs(by_day),
         *tables.of_jobs(project, period),
         charts.of_memoization(by_day),
-        tables.of_environments(project, environments, len(deployed)),
+        tables.of_environments(project, environments, len(deployed), start),
         *([charts.of_deployments(foremost)] if foremost else []),
         charts.as_table(by_day, foremost),
         definitions,
@@ -81,5 +84,5 @@ class InsightsAdmin(TenantAdmin[Day]):
             project=project,
             period=period,
             lengths={each: cells.url_of(Day, project=project.id, days=each) for each in periods.LENGTHS},
-            sections=_sections(project, period),
+            sections=_sections(project, period, visitor.access(project.organization, project.id)),
         )

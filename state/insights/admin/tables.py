@@ -1,6 +1,7 @@
 """The jobs to look at first, and the environments."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 from orunbase.accounts.models import Project
@@ -46,14 +47,15 @@ def of_jobs(project: Project, period: Period) -> list[Table]:
     ]
 
 
-def of_environments(project: Project, shown: Sequence[EnvironmentFigures], deployed: int) -> Table:
+def of_environments(project: Project, shown: Sequence[EnvironmentFigures], deployed: int, start: date) -> Table:
     def row(environment: EnvironmentFigures) -> list[Any]:
         now, before = environment.now, environment.before
         history = cells.url_of(Deployment, project=project.id, environment=environment.name)
+        is_comparable = before.succeeded and before.period.days_from(start) >= 7
         since = environment.failing_since
         return [
             cells.anchor(history, environment.name),
-            Compared(wording.FREQUENCY, now.a_week, before.a_week if before.succeeded else None).cell(),
+            Compared(wording.FREQUENCY, now.a_week(start), before.a_week(start) if is_comparable else None).cell(),
             Compared(wording.FAILURE, now.failure_rate, before.failure_rate).cell(),
             Compared(wording.TIME, now.recovery, before.recovery).cell(),
             cells.status("failed", f"failing for {cells.duration(clock.now() - since, 1)}")

@@ -62,5 +62,8 @@ def section(job: Job) -> list[Facts]:
         facts |= {"Started by": origins.person(maker.run), "Made": maker.finished_at}
     elif entry:
         facts |= {"Commit": commit_of(entry, None, Repository(entry.project_id)), "Made": entry.created_at}
-    note = "This job did not run: an earlier one had the same inputs. The CLI's hash of those leaves out source files."
+    note = (
+        "This job did not run: an earlier one had the same inputs. The CLI does not count source files among those, "
+        "so if only they changed, have an admin clear the memoized result, and run it again."
+    )
     return [Facts("Where its result came from", facts, note=note)]

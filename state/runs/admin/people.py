@@ -22,7 +22,7 @@ from state.runs.admin import lately
 from state.runs.models import PERSON, Run
 
 ME = "@me"
-NO_ACCOUNT = "To see your pipelines too, have an admin open one of them and choose “Say who this is”."
+NO_ACCOUNT = "To see your pipelines too, have an admin open one of them and choose “Match to a member”."
 
 
 def _memberships_of(request: HttpRequest, person: str) -> QuerySet[Membership]:
@@ -72,7 +72,7 @@ def switch(request: HttpRequest) -> Any:
 
 
 class SayWho(Operation[Run]):
-    label, button, action = "Say who this is", "Save", ci_accounts.WRITE
+    label, button, action = "Match to a member", "Save", ci_accounts.WRITE
 
     member = forms.ChoiceField()
 

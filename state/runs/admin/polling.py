@@ -9,10 +9,12 @@ from django.utils.html import format_html
 
 from orunbase.accounts import projects
 from orunbase.accounts.access import Access
+from orunbase.accounts.models import Project
 from orunbase.ui import cells
 from orunbase.ui.operations import Operation
 from orunbase.ui.sections import Drawn, Section, notices
 from state.runs import gate
+from state.runs.admin import origins
 from state.runs.models import Run
 from state.runs.outline import Node, Outline
 
@@ -21,6 +23,7 @@ LONGEST_SLEEP = timedelta(seconds=17)
 AT_ONCE = timedelta(milliseconds=300)
 BETWEEN_JOBS = timedelta(seconds=1)  # what one runner needs to go on to its next job
 WORTH_SAYING = timedelta(seconds=2)
+SUMMED_RUNS, LARGEST_SUMMED_RUN = 10, 500  # the second in jobs
 CLAIM_WAIT_SECONDS = 1800  # as long as the CLI waits for dependencies
 
 
@@ -73,19 +76,40 @@ def _sleeps(outline: Outline, critical: list[Node]) -> list[timedelta]:
     return found
 
 
-def notice(run: Run, outline: Outline, critical: list[Node], access: Access) -> list[Drawn]:
-    project, sleeps = run.project, _sleeps(outline, critical)
-    lost, is_on = sum(sleeps, timedelta()), bool(project.claim_wait_seconds)
+def _lost(run: Run, sleeps: list[timedelta]) -> timedelta:
+    project, lost = run.project, sum(sleeps, timedelta())
     # A claim that was held lost nothing, and a run with a protected deployment has all of its claims held.
-    was_held = is_on and project.updated_at <= run.created_at
+    was_held = project.claim_wait_seconds and project.updated_at <= run.created_at
     if lost < WORTH_SAYING or was_held or gate.protected_deployments(run.pk, run.project_id):
+        return timedelta()
+    return lost
+
+
+def _cure(run: Run, access: Access) -> str:
+    if run.project.claim_wait_seconds:
+        return "Claim wait is on now, so later runs will not."
+    if TurnOnClaimWait.is_allowed(run, access):
+        return cells.button(cells.url_of(run, "claim_wait"), TurnOnClaimWait.label)
+    return "An admin can end that here, by turning on claim wait."
+
+
+def notice(run: Run, outline: Outline, critical: list[Node], access: Access) -> list[Drawn]:
+    sleeps = _sleeps(outline, critical)
+    if not (lost := _lost(run, sleeps)):
         return []
-    if is_on:
-        cure = cells.prose("Claim wait is on now, so later runs will not.")
-    elif TurnOnClaimWait.is_allowed(run, access):
-        cure = cells.button(cells.url_of(run, "claim_wait"), TurnOnClaimWait.label)
-    else:
-        cure = cells.prose("An admin can end that here, by turning on claim wait.")
     text = "<strong>This run lost about {} to polling.</strong> On its critical path, {} ready while a runner slept. {}"
     jobs = "1 job was" if len(sleeps) == 1 else f"{len(sleeps):,} jobs were"
-    return notices([("busy", format_html(text, cells.duration(lost), jobs, cure))])
+    return notices([("busy", format_html(text, cells.duration(lost), jobs, _cure(run, access)))])
+
+
+def lately(project: Project, access: Access) -> list[Drawn]:
+    """The same of a project's last runs together, while claim wait is off."""
+    runs = [] if project.claim_wait_seconds else list(project.runs.order_by("-created_at", "-id")[:SUMMED_RUNS])
+    outlines = {run: Outline(run.pk) for run in runs if run.job_count <= LARGEST_SUMMED_RUN}
+    losses = {run: _lost(run, _sleeps(outline, outline.critical_path())) for run, outline in outlines.items()}
+    if not (losers := [run for run, lost in losses.items() if lost]):
+        return []
+    worst = max(losers, key=losses.__getitem__)
+    text = "<strong>{} of the last {} lost time to polling, about {} in all.</strong> {} lost the most. {}"
+    counts = len(losers), cells.counted(len(runs), "run"), cells.duration(sum(losses.values(), timedelta()))
+    return notices([("busy", format_html(text, *counts, origins.link(worst), _cure(losers[0], access)))])

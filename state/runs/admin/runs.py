@@ -50,6 +50,10 @@ class Cancel(Operation[Run]):
     def applies_to(cls, target: Run) -> bool:
         return bool(target.queued or target.running)
 
+    @classmethod
+    def label_for(cls, target: Run) -> str:
+        return "Cancel what is left" if target.status == rules.FAILED else cls.label
+
     def explanation(self) -> str:
         run = self.target
         if not self.applies_to(run):
