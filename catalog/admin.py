@@ -38,7 +38,7 @@ class EntityAdmin(TenantAdmin[Entity]):
     title, view_action, empty_text = "Catalog", READ, NOTHING_PUSHED
     list_display = ("entity", "kind", "owner", "lifecycle", "project", "environment", "about")
     list_filter = (OrganizationFilter, ProjectFilter, KindFilter, OwnerFilter, filter_by("environment"))
-    search_fields, search_help_text = ("search_text",), "Name, ref or description"
+    search_fields, search_help_text = ("search_text",), "Name, ref, owner or description"
     ordering, prefetch = ("organization_id", *reading.ENTITY_ORDER), ("organization", "project__organization")
 
     def get_search_results(
@@ -46,7 +46,7 @@ class EntityAdmin(TenantAdmin[Entity]):
     ) -> tuple[QuerySet[Entity], bool]:
         for word in search_term.split()[: search.MAX_WORDS]:
             shown = search.holds("display_name", word) | search.holds("description", word)
-            queryset = queryset.filter(filters.holding(word) | shown)
+            queryset = queryset.filter(filters.holding(word) | shown | search.holds("owner", word))
         return queryset, False
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:

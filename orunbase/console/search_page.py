@@ -19,6 +19,7 @@ EXAMPLES = {
     "A Terraform resource": "A part of its address, such as `aws_s3_bucket.assets`",
     "A secret": "A part of its key. Values are never searched",
     "A person": "A name or a CI login finds their runs. Admins also find members, by name or email",
+    "An agent": "A part of its id",
     "A project or a page": "A part of its name, such as `API keys`",
 }
 _OTHER_PAGES = {

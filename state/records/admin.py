@@ -12,12 +12,13 @@ from orunbase.accounts.access import Access
 from orunbase.core import search
 from orunbase.core.columns import starts_with
 from orunbase.ui import cells, menu
-from orunbase.ui.admins import TenantAdmin
+from orunbase.ui.admins import PANEL_ROWS, TenantAdmin
 from orunbase.ui.lists import OrganizationFilter
-from orunbase.ui.sections import Code, Facts, Section
+from orunbase.ui.sections import Code, Facts, Section, Table
 from orunbase.ui.site import render
 from orunbase.ui.visitor import Visitor
-from state.records.board_page import BoardPage
+from state.records.board import agents_named
+from state.records.board_page import BoardPage, hits
 from state.records.board_query import BoardQuery
 from state.records.models import ByteCount, Record
 
@@ -52,7 +53,7 @@ def _readable(data: str) -> str:
 
 @admin.register(Record)
 class RecordAdmin(TenantAdmin[Record]):
-    tab = menu.Tab(menu.Entry(50, "Records", "description"))
+    tab = menu.Tab(menu.Entry(50, "Agents", "smart_toy"))
     title, view_action = "Records", "state.record.read"
     empty_text = "No record yet. The Connect page has the lines that point `agent-coord` here."
     list_display = ("record", "organization", "version", "length", "updated_by", "updated")
@@ -81,7 +82,10 @@ class RecordAdmin(TenantAdmin[Record]):
         return [self.route("board/", self.board_view, "board"), *super().get_urls()]
 
     def tab_pages(self) -> dict[str, str]:
-        return super().tab_pages() | {"board": "Board"}
+        return {"board": "Board"} | super().tab_pages()
+
+    def search_hits(self, request: HttpRequest, text: str) -> list[Table]:
+        return [hits(agents_named(self.get_queryset(request), text, PANEL_ROWS))]
 
     def note(self, request: HttpRequest) -> Any:
         filters = {"organization": chosen} if (chosen := request.GET.get("organization")) else {}

@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Substr
 from django.utils import timezone
 
-from orunbase.core import clock
+from orunbase.core import clock, search
 from orunbase.core.columns import starts_with
 from state.records.models import Record
 
@@ -90,6 +91,13 @@ def read(records: QuerySet[Record]) -> Board:
     now = clock.now()
     agents = {agent.name: agent for agent in _agents(records, now)}
     return Board(agents, list(_claims(records, agents, now)))
+
+
+def agents_named(records: QuerySet[Record], text: str, most: int) -> list[Agent]:
+    """By the names of their heartbeats' files, so that no other is parsed."""
+    files = _in_folder(records, "heartbeats/").alias(file=Substr("path", len("heartbeats/") + 1))
+    keys = list(files.filter(search.words_in(["file"], text)).values_list("pk", flat=True)[:most])
+    return _agents(records.filter(pk__in=keys), clock.now()) if keys else []
 
 
 def last_notes(records: QuerySet[Record], agents: Collection[Agent]) -> dict[Name, Note]:

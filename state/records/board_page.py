@@ -65,6 +65,16 @@ def _wants_a_person(agent: Agent) -> bool:
     return _LOOKS.get(agent.status or board.WORKING) in (None, "failed")
 
 
+def hits(agents: Iterable[Agent]) -> Table:
+    """For the search box."""
+
+    def row(agent: Agent) -> list[Any]:
+        url = cells.url_of(Record, "board", organization=agent.name.organization_id, q=agent.name.agent_id)
+        return [cells.anchor(url, agent.name.agent_id), _status(agent), _work(agent), agent.seen_at]
+
+    return Table("Agents", ["Agent", "Status", "Works on", "Last seen"], list(map(row, agents)))
+
+
 def _agent_order(agent: Agent) -> list[str]:
     """Those that want a person come first, and the gone last. A heartbeat alone moves nobody to another page."""
     is_gone = heartbeat_of(agent) in ("ended", "dead")

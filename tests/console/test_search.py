@@ -13,6 +13,7 @@ from tests.accounts.helpers import holder, restrict
 from tests.catalog.helpers import component, publish, snapshot
 from tests.console.helpers import Person
 from tests.factories import MembershipFactory
+from tests.records.helpers import Agent
 from tests.runs.helpers import start_run
 from tests.secrets.helpers import Vault
 from tests.tfstate.backend import Backend, document
@@ -40,10 +41,11 @@ def hits(person, text):
 def fill(tenant):
     run = start_run(tenant.state, {JOB: []}, git={"commit": COMMIT, "ref": "refs/heads/faster-orders"})
     run.finish(JOB)
-    publish(tenant.state, snapshot(component("orders")))
+    publish(tenant.state, snapshot(component("orders", ownership={"owner": "group:checkout"})))
     Vault(tenant, "staging").set("ORDERS_TOKEN", "swordfish")
     Backend(tenant).post(document(1, orders_queue={"password": "swordfish"}))
     indexing.index_next()
+    Agent(tenant).put("heartbeats/night-shift.json", {"agent_id": "night-shift"})
     MembershipFactory(organization=tenant.organization, user__display_name="Örders Desk")
     return run
 
@@ -61,7 +63,9 @@ def test_each_kind_is_found_and_its_links_open(acme, owner):
         ("orders_t", "Secrets", "ORDERS_TOKEN"),
         ("örders desk", "People", "Örders Desk"),
         ("acme/bakery", "Projects", "bakery"),
-        ("board", "Pages", "Board Records"),
+        ("board", "Pages", "Board Agents"),
+        ("Night-s", "Agents", "night-shift"),
+        ("group:checkout", "Catalog", "orders Component"),
     ]:
         [row] = hits(owner, text)[title]
         assert wanted in row, text
@@ -88,6 +92,7 @@ def test_each_person_finds_only_what_they_may_open(acme, rival):
     restrict(acme)
     for outsider in (viewer, Person(rival.member("owner"))):
         assert [hits(outsider, text) for text in ("rders", COMMIT, "acme/bakery")] == [{}, {}, {}]
+    assert hits(outsider, "night-shift") == {}
     assert set(hits(Person(holder(acme, "viewer")), "rders")) == everything
 
 
