@@ -67,6 +67,13 @@ def test_a_component_shows_what_is_live_its_runs_and_its_states(acme, page):
         assert "".join(re.findall(r"([a-e])\1{6}", between(page(group), "Deployed", "Its relations"))) == commits
 
 
+def test_an_environment_finds_its_states_in_any_case(acme, page):
+    publish(acme.state, snapshot(related("api", deployedTo="staging"), entity("Environment", "staging")))
+    for name in ("api/Staging", "api/dev"):
+        ok(Backend(acme, name=name).post(document(oven={})))
+    assert re.findall(r"api/\w+", between(page("staging"), "Terraform states", "Its relations")) == ["api/Staging"]
+
+
 def test_only_the_latest_runs_are_searched(acme, page, monkeypatch):
     monkeypatch.setattr(entities, "SEARCHED_RUNS", 1)
     publish(acme.state, snapshot(component("api")))

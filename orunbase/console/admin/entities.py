@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import OuterRef
+from django.db.models import OuterRef, Q
 from django.http import HttpRequest
 
 from catalog import entity_page
@@ -22,6 +22,7 @@ from state.runs.admin import origins
 from state.runs.models import Job, JobStatus, Run
 from state.tfstate.models import State
 
+ENVIRONMENT = "Environment"
 LISTED = 12
 LISTED_RUNS = 6
 LISTED_JOBS = 6  # of each run
@@ -40,7 +41,7 @@ def _panels(request: HttpRequest, entity: Entity, members: list[Entity]) -> list
 
 
 def _only_environment(entity: Entity) -> dict[str, str]:
-    return {"environment": slug_of(entity.name)} if entity.kind == "Environment" else {}
+    return {"environment": slug_of(entity.name)} if entity.kind == ENVIRONMENT else {}
 
 
 def _deployed(entity: Entity, names: list[str]) -> Table:
@@ -112,7 +113,9 @@ def _states(request: HttpRequest, entity: Entity, names: list[str]) -> list[Tabl
     """Most components have none, and then there is no section."""
     states: Any = admin.site.get_model_admin(State)
     rows = states.get_queryset(request).filter(project=entity.project_id, component__in=names)
-    found = list(rows.filter(**_only_environment(entity)).exclude(last_number=0, lock_id="")[:CANDIDATES])
+    if entity.kind == ENVIRONMENT:  # a state keeps the name as its address spells it
+        rows = rows.filter(search.equals("environment", entity.name) | Q(environment=slug_of(entity.name)))
+    found = list(rows.exclude(last_number=0, lock_id="")[:CANDIDATES])
     found.sort(key=lambda each: (stages.order(slug_of(each.environment)), each.component))
     table = states.table(request, "Terraform states", found[:LISTED], "", ["project"])
     table.buttons = [cells.button(cells.url_of(State, project=entity.project_id), "See all")] * (len(found) > LISTED)
