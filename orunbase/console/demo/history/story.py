@@ -125,7 +125,7 @@ def _last_hours(now: datetime, number: int, dice: Random) -> Iterator[Pipeline]:
         for index, (minutes, topic) in enumerate([(230, 9), (170, 5), (150, 7), (100, 8), (15, 0)])
     )
     yield replace(_merged(updates, dice), at=updates.at, flakes=True)
-    yield replace(_merged(subnet, dice), at=subnet.at, canceled_in="network.staging.apply")
+    yield replace(_merged(subnet, dice), at=subnet.at, canceled_in="network.dev.apply")  # no later run needs its lock
     yield menu
     yield replace(_merged(menu, dice), environments=["dev", "staging"])
     yield replace(reminders, flakes=True)

@@ -45,7 +45,10 @@ export function allowSearching({ root, box, source, painter, view }) {
         search.shown = (search.shown + by + hits.length) % hits.length;
         const { line, place } = hits[search.shown];
         painter.chosen = { from: line, to: line };
-        view.toLine(line, place, painter.pattern).then(() => root.scrollIntoView({ block: "nearest" }));
+        view.toLine(line, place, painter.pattern).then(() => {
+            root.scrollIntoView({ block: "nearest" });
+            history.replaceState(null, "", `${root.dataset.page}#L${line}`);
+        });
         report();
     }
 
