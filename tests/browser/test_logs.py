@@ -1,5 +1,7 @@
 """A log looks as it would in a terminal, and can be read."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -109,3 +111,4 @@ def test_a_match_below_the_windows_edge_is_brought_into_view(page, run):
     page.get_by_label("Search the log").fill("timed out")
     expect(log.locator("mark")).to_be_in_viewport(ratio=1)
     expect(page.get_by_label("Search the log")).to_be_in_viewport()
+    expect(page).to_have_url(re.compile("#L61$"))

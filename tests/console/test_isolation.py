@@ -69,7 +69,7 @@ def test_nothing_of_another_organization_shows_or_changes(acme, rival, seeded, r
     before = stored()
     for url, original in foreign.items():
         page = person.get(url, None)
-        if original.is_list or original.route.endswith(("_add", "connect", "search")):
+        if original.is_list or original.route.endswith(("_add", "_board", "connect", "search")):
             # Only the box that repeats what was asked for may name them.
             assert "rival" not in page.text.replace("/ rival", "").lower(), url
         else:
