@@ -37,6 +37,7 @@ QUERIES = [
 SEARCHES = [
     *(f"/admin/runs/run/?q={words}" for words in ("abcdef1", "main", "nothing")),
     *(f"/admin/runs/run/?{name}=none" for name in ("branch", "environment", "person")),
+    *(f"/admin/runs/run/?branch=main&{more}" for more in ("status=canceled", "status=idle&source=cli")),
     *(f"/admin/accounts/auditentry/?q=nothing{search_all}" for search_all in ("", "&all=")),
     "/admin/runs/run/?q=nothing&all=",
     "/admin/deployments/deployment/?q=nothing",
