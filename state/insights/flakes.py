@@ -79,6 +79,10 @@ def count(project_id: str, period: Period) -> int:
     return _within(project_id, period).count()
 
 
+def count_of_job(project_id: str, period: Period, name: str) -> int:
+    return _within(project_id, period).filter(name=name).count()
+
+
 def flakiest(project_id: str, period: Period, limit: int) -> list[Flaky]:
     counted = _within(project_id, period).values_list("name").annotate(flakes=Count("*"), newest=Max("job_key"))
     return list(map(Flaky._make, counted.order_by("-flakes", "name")[:limit]))

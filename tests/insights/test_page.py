@@ -3,6 +3,7 @@ import pytest
 from orunbase.accounts import projects
 from state.insights.models import Day
 from state.runs import reporting
+from state.runs.models import Run
 from tests.accounts.helpers import restrict
 from tests.console.helpers import Person, url_of
 from tests.insights.helpers import count
@@ -47,3 +48,25 @@ def test_job_ids_stay_text_and_production_is_listed_among_many_environments(acme
     assert "<b>" not in page.page.source
     assert page.table("environments")[0][0] == "production"
     assert "These are 10 of the 12 that were deployed." in page.page.text
+
+
+def test_a_failed_run_says_how_often_its_job_has_flaked(acme, rival, time):
+    def ran(tenant, job, commit, *outcomes):
+        for outcome in outcomes:
+            run = start_run(tenant.state, {job: []}, git={"commit": commit * 40})
+            time.work(run, job, 5, outcome)
+        count()
+        return url_of(Run.objects.get(ulid=run.id))
+
+    time.go_to(30)
+    ran(acme, "test", "a", "failed", "succeeded")
+    time.go_to(0, hour=0)
+    viewer = Person(acme.member("viewer"))
+    ran(acme, "lint", "b", "failed", "succeeded")
+    ran(rival, "test", "b", "failed", "succeeded")
+    assert "Lately" not in viewer.get(ran(acme, "test", "c", "failed")).text
+    ran(acme, "test", "d", "failed", "succeeded")
+    ran(acme, "test", "e", "succeeded", "failed")
+    page = viewer.get(ran(acme, "test", "f", "failed"))
+    assert "Lately It has flaked 2 times in the last 30 days" in page.text
+    assert url_of(Day, project=acme.project.id, days=30) in page.links

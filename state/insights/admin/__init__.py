@@ -1,3 +1,3 @@
-from state.insights.admin import page
+from state.insights.admin import page, verdicts
 
-__all__ = ["page"]
+__all__ = ["page", "verdicts"]

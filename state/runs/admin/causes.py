@@ -1,5 +1,6 @@
 """Why a run failed: its first failed job, the end of that job's log, and whether the job has passed elsewhere."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.utils.html import format_html
@@ -15,6 +16,9 @@ from state.runs.outline import Outline
 TAIL_LINES, TAIL_BYTES, LONGEST_LINE, LONGEST_ERROR = 15, 16 * KIB, 400, 2000
 NAMED_OTHERS = 3
 
+# Apps that runs may not import say more of the failed job here, as labels with their sentences.
+more_verdicts: list[Callable[[Job, Run], list[tuple[str, Any]]]] = []
+
 
 def of(run: Run, outline: Outline) -> list[Drawn]:
     failed = sorted(
@@ -26,13 +30,14 @@ def of(run: Run, outline: Outline) -> list[Drawn]:
         return []
     others = cells.joined(map(reasons.link, failed[1 : NAMED_OTHERS + 1]))
     more = len(failed) - NAMED_OTHERS - 1
+    judges = [_on_its_commit, _on_the_default_branch, *more_verdicts] if job.started_at else []
     values = {
         "job": cells.link(job),
         "status": cells.status(failed[0].word),
         "circumstances": _circumstances(job),
         "error": cells.clipped(_plain(job.error_text[: 2 * LONGEST_ERROR]), LONGEST_ERROR),
         "tail": _tail(job),
-        "verdicts": [*_on_its_commit(job, run), *_on_the_default_branch(job, run)] if job.started_at else [],
+        "verdicts": [verdict for judge in judges for verdict in judge(job, run)],
         "others": failed[1:] and format_html("{}{}", others, f" and {more:,} more" * (more > 0)),
     }
     whole = [cells.button(f"{cells.url_of(job)}#end", "Open the whole log")] * bool(values["tail"])
