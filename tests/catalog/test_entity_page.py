@@ -67,6 +67,16 @@ def test_a_component_shows_what_is_live_its_runs_and_its_states(acme, page):
         assert "".join(re.findall(r"([a-e])\1{6}", between(page(group), "Deployed", "Its relations"))) == commits
 
 
+def test_a_dry_run_is_marked_among_its_runs_and_where_its_job_is_found(acme, page):
+    publish(acme.state, snapshot(related("api")))
+    viewer = Person(acme.member("viewer"))
+    ship(acme, "api.staging.ship", "a")
+    assert "dry run" not in page("api").text + viewer.get("/admin/search/?q=staging.ship").text
+    start_run(acme.state, {"api.staging.ship": []}, labels={"dryRun": "true"}).finish("api.staging.ship")
+    assert page("api").text.count("dry run") == 1
+    assert between(viewer.get("/admin/search/?q=staging.ship"), "Job Status", "Run Status").count("dry run") == 1
+
+
 def test_an_environment_finds_its_states_in_any_case(acme, page):
     publish(acme.state, snapshot(related("api", deployedTo="staging"), entity("Environment", "staging")))
     for name in ("api/Staging", "api/dev"):

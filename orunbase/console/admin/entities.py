@@ -87,7 +87,7 @@ def _recent_runs(entity: Entity) -> Table:
     rows = [
         [
             origins.link(run),
-            cells.status(idleness.shown_status(run)),
+            cells.joined([cells.status(idleness.shown_status(run)), origins.kind(run)], " "),
             _jobs(entity, jobs[run.pk]),
             origins.person(run),
             run.created_at,

@@ -30,7 +30,7 @@ def hits(visitor: Visitor, text: str) -> Table:
     rows = [
         [
             cells.link(job),
-            cells.status(word_for(job.status, job.memoized)),
+            cells.joined([cells.status(word_for(job.status, job.memoized)), origins.kind(job.run)], " "),
             origins.link(job.run),
             job.run.project,
             job.run.created_at,

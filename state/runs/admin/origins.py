@@ -32,6 +32,12 @@ def link(run: Run) -> Any:
     return format_html('<a href="{}" title="Run {}">{}</a>', cells.url_of(run), run.ulid, name(run))
 
 
+def kind(run: Run) -> Any:
+    """Put it beside a status, as a dry run or a preview that succeeds has deployed nothing."""
+    word = "dry run" if run.dry_run else "preview" if run.is_preview else ""
+    return word and cells.subtle(word)
+
+
 def commit(run: Run, repository: Repository | None = None) -> Any:
     """A list should share one `repository` among a project's runs, as each may read the project's link."""
     url = (repository or Repository(run.project_id)).commit_url(run.commit, run.pipeline)

@@ -54,7 +54,7 @@ def _failed(request: HttpRequest) -> Table:
     rows = [
         [
             origins.listed(run),
-            cells.status(run.status),
+            cells.joined([cells.status(run.status), origins.kind(run)], " "),
             first.get(run.pk),
             run.project,
             origins.person(run),

@@ -131,8 +131,7 @@ class RunAdmin(TenantAdmin[Run]):
     def standing(self, run: Any) -> Any:
         failures = run.failed_before_cancel
         had_failed = failures and cells.status(rules.FAILED, f"{cells.counted(failures, 'job')} had failed")
-        kind = "dry run" if run.dry_run else "preview" if run.is_preview else ""
-        return cells.joined([cells.status(idleness.shown_status(run)), had_failed, kind and cells.subtle(kind)], " ")
+        return cells.joined([cells.status(idleness.shown_status(run)), had_failed, origins.kind(run)], " ")
 
     def environment(self, run: Run) -> str:
         return run_environments.in_words(run)
