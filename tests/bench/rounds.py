@@ -81,7 +81,11 @@ async def after_lead_in(target, opened, lanes):
 def steady_turn(workload, target, sizes):
     async def one_round():
         async with workload(target, sizes) as lanes, even_connections(target, len(lanes)) as opened:
-            return await after_lead_in(target, opened, lanes)
+            try:
+                return await after_lead_in(target, opened, lanes)
+            except wire.WrongReply as failure:
+                failure.add_note(f"The server was: {target.name}")
+                raise
 
     return one_round
 

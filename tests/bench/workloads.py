@@ -8,6 +8,7 @@ from tests.bench import calls
 from tests.bench.calls import Run, record_data, record_path
 from tests.bench.insider import bulk
 from tests.bench.sizes import CONNECTIONS
+from tests.bench.targets import REFERENCE
 from tests.bench.wire import call_lanes, dealt
 
 LANES = range(CONNECTIONS)
@@ -107,7 +108,9 @@ async def frontier(target, sizes):
 @asynccontextmanager
 async def whole_log(target, sizes):
     run = await target.once(run_with_events, sizes.events)
-    yield spread([run.log(at_least=sizes.events)] * 12 * CONNECTIONS)
+    # The emulator closes a connection that it has not got round to in 5 s, so its round must be shorter than that.
+    reads = 5 if target.name == REFERENCE else 12
+    yield spread([run.log(at_least=sizes.events)] * reads * CONNECTIONS)
 
 
 async def unread_logs(target, sizes):
